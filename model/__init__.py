@@ -1,0 +1,1 @@
+"""What a cluster is: Kubernetes objects, the files that hold them, and the plan format."""

@@ -1,0 +1,1 @@
+"""Scheduling and planning. Programs use `kubeplace.solver.api`."""

@@ -1,0 +1,1 @@
+"""The commands, their tables and the HTML report."""

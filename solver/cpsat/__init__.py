@@ -1,0 +1,1 @@
+"""Encodes the primitives as CP-SAT variables, constraints and objectives."""

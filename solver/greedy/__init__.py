@@ -1,0 +1,1 @@
+"""The reference: kube-scheduler as a plugin framework, vectorised over nodes."""

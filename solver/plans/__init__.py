@@ -1,0 +1,1 @@
+"""Orders placements into waves, replays them through the reference, and explains them."""

@@ -1,0 +1,1 @@
+"""Finds good placements, and bounds on the best one."""
