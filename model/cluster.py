@@ -1,0 +1,222 @@
+"""A cluster's objects, indexed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kubeplace.model import objects as k8s
+from kubeplace.model import replacement
+from kubeplace.model.defaults import Admission
+from kubeplace.model.fingerprint import fingerprint
+from kubeplace.model.lookup import Indices, NodeLookup, PodLookup, read_only
+from kubeplace.model.objects import Controller, KubeObject, LabelSelector, Node, Pod
+from kubeplace.model.requests import Requests, RequestTable, is_tracked
+from kubeplace.model.selectors import matches
+from kubeplace.model.shapes import shape_key
+
+DEFAULT_VERSION = (1, 34, 3)
+OLDEST_VERSION = (1, 30, 0)
+
+Object = TypeVar("Object", bound=KubeObject)
+Version = tuple[int, int, int]
+
+
+def parse_version(text: str) -> Version | None:
+    found = re.match(r"v?([0-9]{1,4})\.([0-9]{1,4})(?:\.([0-9]{1,4}))?", text)
+    return (int(found[1]), int(found[2]), int(found[3] or 0)) if found else None
+
+
+class Cluster:
+    """Treat it as immutable. Nodes and pods are known by their index; other kinds are in dicts by `key`."""
+
+    def __init__(self, objects: Iterable[KubeObject], warnings: Iterable[str] = ()) -> None:
+        self.objects = list(objects)
+        self.warnings = list(warnings)
+        self._by_type: dict[type, list[Any]] = defaultdict(list)
+        for item in self.objects:
+            self._by_type[type(item)].append(item)
+
+        self.nodes: list[Node] = self._by_type[Node]
+        self.node_index = {node.name: index for index, node in enumerate(self.nodes)}
+        self.pods: list[Pod] = []
+        self.ignored_pods: list[Pod] = []
+        """Finished pods, and those bound to a node that is not in the input. Only budgets count them."""
+        for pod in self._by_type[Pod]:
+            name = pod.spec.node_name
+            (self.ignored_pods if pod.finished or (name and name not in self.node_index) else self.pods).append(pod)
+        self.pod_index = {pod.key: index for index, pod in enumerate(self.pods)}
+        self.node_of: Indices = read_only(
+            np.array([self.node_index.get(pod.spec.node_name, -1) for pod in self.pods], dtype=np.int32)
+        )
+
+        self.namespaces = self._by_key(k8s.Namespace)
+        self.services = self._by_key(k8s.Service)
+        self.budgets = self._by_key(k8s.PodDisruptionBudget)
+        self.claims = self._by_key(k8s.PersistentVolumeClaim)
+        self.volumes = self._by_key(k8s.PersistentVolume)
+        self.storage_classes = self._by_key(k8s.StorageClass)
+        self.csi_nodes = self._by_key(k8s.CSINode)
+        self.csi_drivers = self._by_key(k8s.CSIDriver)
+        self.storage_capacities = self._by_key(k8s.CSIStorageCapacity)
+        self.volume_attachments = self._by_key(k8s.VolumeAttachment)
+        self.resource_claims = self._by_key(k8s.ResourceClaim)
+        self.controllers: dict[tuple[str, str], Controller] = {(c.kind, c.key): c for c in self._by_type[Controller]}
+        """By kind and key."""
+        self.unread_kinds: dict[str, str] = {
+            kind: cause for info in self._by_type[k8s.SnapshotInfo] for kind, cause in info.unread_kinds.items()
+        }
+        """Kinds that the snapshot could not list, each with the cause. Their absence proves nothing."""
+
+        self._shapes: dict[Hashable, int] = {}
+        self._replacements: dict[int, Pod] = {}
+        self._spec_changes: dict[int, dict[str, Any]] = {}
+
+    def _by_key(self, model: type[Object]) -> dict[str, Object]:
+        return {item.key: item for item in self._by_type[model]}
+
+    def derive(self, *, add: Iterable[KubeObject] = (), remove: Iterable[KubeObject] = ()) -> "Cluster":
+        """Another cluster. An added object replaces its namesake in place, or else goes last."""
+        objects = {(item.kind, item.key): item for item in self.objects}
+        for item in remove:
+            del objects[item.kind, item.key]
+        objects.update(((item.kind, item.key), item) for item in add)
+        return Cluster(objects.values(), self.warnings)
+
+    @cached_property
+    def kubelet_version(self) -> Version | None:
+        """The newest among the nodes, since no kubelet may be newer than the control plane."""
+        texts = {node.status.node_info.kubelet_version for node in self.nodes}
+        return max(filter(None, map(parse_version, texts)), default=None)
+
+    @property
+    def version(self) -> Version:
+        """The Kubernetes version whose rules apply."""
+        return max(self.kubelet_version or DEFAULT_VERSION, OLDEST_VERSION)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.objects)
+
+    @cached_property
+    def admission(self) -> Admission:
+        kinds = (k8s.PriorityClass, k8s.RuntimeClass, k8s.LimitRange, k8s.StorageClass)
+        return Admission(item for kind in kinds for item in self._by_type[kind])
+
+    @cached_property
+    def node_lookup(self) -> NodeLookup:
+        return NodeLookup(self.nodes, self.node_index)
+
+    @cached_property
+    def pod_lookup(self) -> PodLookup:
+        return PodLookup(self.pods)
+
+    @cached_property
+    def namespace_labels(self) -> dict[str, dict[str, str]]:
+        """For every namespace that is in the input or holds a pod. The API server gives each its name as a label."""
+        labels = {pod.metadata.namespace: {} for pod in self.pods} | {
+            name: namespace.metadata.labels for name, namespace in self.namespaces.items()
+        }
+        return {name: given | {"kubernetes.io/metadata.name": name} for name, given in labels.items()}
+
+    def namespaces_matching(self, selector: LabelSelector | None) -> frozenset[str]:
+        return frozenset(name for name, labels in self.namespace_labels.items() if matches(selector, labels))
+
+    @cached_property
+    def resources(self) -> tuple[str, ...]:
+        """The columns of every resource vector: cpu, memory, pods, then the others that anything names."""
+        names: set[str] = set()
+        for node in self.nodes:
+            names.update(node.status.allocatable)
+        templates = [controller.spec.template.spec for controller in self.controllers.values()]
+        for spec in [pod.spec for pod in self.pods] + templates:
+            for item in (spec, *spec.containers, *spec.init_containers):
+                names.update(item.resources.requests, item.resources.limits)
+            names.update(spec.overhead)
+        for runtime_class in self.admission.runtime_classes.values():
+            names.update(runtime_class.overhead.pod_fixed)
+        for limit_range in self._by_type[k8s.LimitRange]:
+            for limit in limit_range.spec.limits:
+                names.update(limit.max, limit.min, limit.default, limit.default_request)
+        first = ("cpu", "memory", "pods")
+        return (*first, *sorted(filter(is_tracked, names.difference(first))))
+
+    @cached_property
+    def _request_table(self) -> RequestTable:
+        return RequestTable(self.resources)
+
+    @cached_property
+    def allocatable(self) -> NDArray[np.int64]:
+        """Nodes by resources: millicores for cpu, else whole units."""
+        rows = [self._request_table.row(node.status.allocatable, f"Node {node.name}") for node in self.nodes]
+        return read_only(np.array(rows, dtype=np.int64).reshape(len(rows), len(self.resources)))
+
+    def requests(self, pod: Pod) -> Requests:
+        return self._request_table.requests(pod)
+
+    @cached_property
+    def requested(self) -> NDArray[np.int64]:
+        """Pods by resources: what each pod takes from its node (`Requests.counted`)."""
+        _, first, shape = np.unique(self.shape_of, return_index=True, return_inverse=True)
+        rows = [self.requests(self.pods[index]).counted for index in first.tolist()]
+        return read_only(np.array(rows, dtype=np.int64).reshape(len(rows), len(self.resources))[shape])
+
+    @cached_property
+    def shape_of(self) -> Indices:
+        """Pods with the same number are interchangeable for every filter, score and selector. Numbers start at 0."""
+        shapes = self._shapes
+        return read_only(np.array([shapes.setdefault(shape_key(pod), len(shapes)) for pod in self.pods], np.int32))
+
+    def replacement_shape(self, pod: int) -> int:
+        """The shape of the pod's replacement, numbered with `shape_of`."""
+        shape, successor = int(self.shape_of[pod]), self.replacement(pod)
+        return (
+            shape if successor is self.pods[pod] else self._shapes.setdefault(shape_key(successor), len(self._shapes))
+        )
+
+    def owner_of(self, item: KubeObject) -> Controller | None:
+        """The object's controlling owner, if it is a built-in controller and in the input."""
+        owner = item.owner
+        if owner is None:
+            return None
+        found = self.controllers.get((owner.kind, f"{item.metadata.namespace}/{owner.name}"))
+        if found is None or not k8s.KINDS[owner.kind].in_group(owner.api_version):
+            return None
+        # A namesake with another uid was created later, and will not replace this object.
+        return None if owner.uid and found.metadata.uid and owner.uid != found.metadata.uid else found
+
+    def controller_of(self, pod: int) -> Controller | None:
+        return self.owner_of(self.pods[pod])
+
+    def replacement(self, pod: int) -> Pod:
+        """What the controller creates once the pod is evicted. It is the same object where nothing differs."""
+        found = self._replacements.get(pod)
+        if found is None:
+            found = self._replacements[pod] = self._replacement(pod)
+        return found
+
+    def _replacement(self, index: int) -> Pod:
+        pod, shape = self.pods[index], int(self.shape_of[index])
+        if shape not in self._spec_changes:
+            self._spec_changes[shape] = self._changes(pod)
+        changes = self._spec_changes[shape]
+        if not changes:
+            return pod
+        status = pod.status.replace(container_statuses=(), init_container_statuses=())
+        return pod.replace(spec=pod.spec.replace(**changes), status=status)
+
+    def _changes(self, pod: Pod) -> dict[str, Any]:
+        controller = self.owner_of(pod)
+        # A DaemonSet adds to its template for each node, and its pods never move.
+        if controller is None or controller.kind == "DaemonSet" or not controller.spec.template.spec.containers:
+            return {}
+        template = self.admission.pod_spec(controller.spec.template.spec, pod.namespace, pod.metadata.labels)
+        changes = replacement.spec_changes(pod, template)
+        own = {claim.metadata.name for claim in controller.spec.volume_claim_templates}
+        if (volumes := replacement.volumes(pod.spec, template, own)) != pod.spec.volumes:
+            changes["volumes"] = volumes
+        return changes
