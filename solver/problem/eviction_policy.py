@@ -1,0 +1,180 @@
+"""The one place that decides whether a running pod may move."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from kubeplace.model.cluster import Cluster
+from kubeplace.model.errors import InputError
+from kubeplace.model.objects import KINDS, Controller, Pod
+from kubeplace.model.plan import Goal
+from kubeplace.model.selectors import matches, parse_selector
+from kubeplace.solver.options import Options
+from kubeplace.solver.problem import annotations
+from kubeplace.solver.problem.budgets import Budgets
+from kubeplace.solver.problem.workloads import find_workloads
+
+ALLOW_KINDS = ("unready", "jobs", "custom-controllers", "local-data", "critical", "single-replica")
+REPLACING_KINDS = ("ReplicaSet", "ReplicationController", "StatefulSet")
+SYSTEM_CRITICAL = 2_000_000_000
+
+
+class Reason(NamedTuple):
+    """Why a pod stays where it is."""
+
+    text: str
+    """Follows the pod's name, and is the same for all pods that one rule holds."""
+    allow: str | None = None
+    """The `--allow` kind that lifts it."""
+    cause: str | None = None
+    """The object to change, where that is not the pod's workload."""
+
+
+DAEMON = Reason("is a DaemonSet or mirror pod")
+TERMINATING = Reason("is terminating")
+NO_CONTROLLER = Reason("has no controller to recreate it")
+OWNER_MISSING = Reason("has an owner that is missing from the input")
+SCALING_DOWN = Reason("has an owner that is being scaled down or deleted, and would not be replaced")
+PINNED = Reason("has a template that sets nodeName")
+GATED = Reason("has a template with scheduling gates")
+OTHER_SCHEDULER = Reason("has a scheduler that no profile names")
+CLAIM_MISSING = Reason("has a claim that is missing from the input")
+OLD_REVISION = Reason("is not at its StatefulSet's update revision, so eviction would upgrade it")
+UNREADY_SET = Reason("is in an OrderedReady StatefulSet with a member that is not Ready")
+SHARED_CLAIM = Reason("shares a ReadWriteOnce claim with another pod")
+DEVICES = Reason("has ResourceClaims")
+BUDGETS_UNREAD = Reason("may be under a budget, and the snapshot could not read them", cause="the unread budgets")
+FILTERED = Reason("is outside the namespace and label filters", cause="the namespace or label filter")
+UNREADY = Reason("is not Ready", "unready")
+JOB = Reason("belongs to a Job", "jobs")
+CUSTOM_CONTROLLER = Reason("has a custom controller", "custom-controllers")
+LOCAL_DATA = Reason("keeps data in a hostPath or emptyDir volume", "local-data")
+CRITICAL = Reason("is system-critical and has no budget", "critical")
+SINGLE_REPLICA = Reason("is its workload's only replica", "single-replica")
+
+
+def is_ordered(controller: Controller | None) -> bool:
+    return (
+        controller is not None
+        and controller.kind == "StatefulSet"
+        and controller.spec.pod_management_policy == "OrderedReady"
+    )
+
+
+class EvictionPolicy:
+    def __init__(self, cluster: Cluster, options: Options) -> None:
+        if unknown := sorted(options.allow.difference(ALLOW_KINDS)):
+            raise InputError(f"--allow does not know {unknown[0]!r}: choose from {', '.join(ALLOW_KINDS)}")
+        self._cluster, self._options = cluster, options
+        self._selector = parse_selector(options.selector) if options.selector else None
+        self.budgets = Budgets(cluster)
+        self.workloads = find_workloads(cluster)
+        self.daemon = np.array([annotations.is_daemon(pod) for pod in cluster.pods], bool)
+        self._guarded_nodes = {node.name for node in cluster.nodes if annotations.protects_its_pods(node)}
+        self._by_shape: dict[int, Reason | None] = {}
+
+        running = [cluster.pods[index] for index in np.flatnonzero(self.workloads.running).tolist()]
+        self._running = Counter(map(_owner_key, running))
+        self._ready = Counter(key for pod in running if (key := _owner_key(pod))[0] == "StatefulSet" and pod.ready)
+        self._claim_users = Counter(key for pod in cluster.pods if not pod.terminating for key in set(pod.claim_keys))
+
+    def reason(self, pod: int) -> Reason | None:
+        """Why this pod, which is on a node, may not move. What no option lifts is named first."""
+        return self.prohibition(pod) or self._budget_reason(pod) or self.objection(pod)
+
+    def prohibition(self, index: int) -> Reason | None:
+        """The pod would not come back as it is, or its owners have protected it."""
+        pod = self._cluster.pods[index]
+        if self.daemon[index]:
+            return DAEMON
+        shape = int(self._cluster.shape_of[index])
+        if shape not in self._by_shape:
+            self._by_shape[shape] = self._owner_reason(pod) or self._replacement_reason(index)
+        if reason := self._by_shape[shape]:
+            return reason
+        if key := annotations.protecting_annotation(pod):
+            return Reason(f"is protected by the annotation {key}")
+        if pod.spec.node_name in self._guarded_nodes:
+            cause = f"node annotation {annotations.DO_NOT_DISRUPT}"
+            return Reason(f"is protected by the {cause}", cause=cause)
+        return BUDGETS_UNREAD if "PodDisruptionBudget" in self._cluster.unread_kinds else None
+
+    def objection(self, pod: int) -> Reason | None:
+        """A default or a filter that holds the pod, and that the options do not lift."""
+        return next((reason for reason in self._defaults(pod) if reason.allow not in self._options.allow), None)
+
+    def _owner_reason(self, pod: Pod) -> Reason | None:
+        if pod.terminating:
+            return TERMINATING
+        if pod.owner is None:
+            return NO_CONTROLLER
+        controller = self._cluster.owner_of(pod)
+        if controller is None:
+            return OWNER_MISSING if _built_in_owner(pod) else None
+        spec, members = controller.spec, _owner_key(pod)
+        if controller.terminating or (controller.kind in REPLACING_KINDS and self._running[members] > spec.replicas):
+            return SCALING_DOWN
+        if spec.template.spec.node_name:
+            return PINNED
+        revision = controller.status.update_revision
+        if revision and pod.metadata.labels.get("controller-revision-hash") != revision:
+            return OLD_REVISION
+        return UNREADY_SET if is_ordered(controller) and self._ready[members] < spec.replicas else None
+
+    def _replacement_reason(self, index: int) -> Reason | None:
+        pod, claims = self._cluster.replacement(index), self._cluster.claims
+        if self._options.scheduler.profile_for(pod) is None:
+            return OTHER_SCHEDULER
+        if pod.spec.scheduling_gates:
+            return GATED
+        for key in pod.claim_keys:
+            if key not in claims:
+                return CLAIM_MISSING
+            modes = claims[key].spec.access_modes
+            if self._claim_users[key] > 1 and "ReadWriteOnce" in modes and "ReadWriteMany" not in modes:
+                return SHARED_CLAIM
+        return DEVICES if pod.spec.resource_claims else None
+
+    def _budget_reason(self, pod: int) -> Reason | None:
+        budgets = self.budgets.of(pod)
+        if len(budgets) > 1:
+            cause = f"the overlap of budgets {budgets[0].key} and {budgets[1].key}"
+            return Reason("is under more than one budget, which the Eviction API refuses", cause=cause)
+        if budgets and not budgets[0].allowed:
+            return Reason("is under a budget that allows no disruption", cause=f"budget {budgets[0].key}")
+        return None
+
+    def _defaults(self, index: int) -> Iterator[Reason]:
+        pod, options = self._cluster.pods[index], self._options
+        if (
+            (options.namespaces and pod.namespace not in options.namespaces)
+            or pod.namespace in options.excluded_namespaces
+            or (self._selector and not matches(self._selector, pod.metadata.labels))
+        ):
+            yield FILTERED
+        if not pod.ready:
+            yield UNREADY
+        kind = _built_in_owner(pod)
+        if kind not in REPLACING_KINDS:
+            yield JOB if kind == "Job" else CUSTOM_CONTROLLER
+        local = [v.name for v in pod.spec.volumes if v.host_path or (v.empty_dir and v.empty_dir.medium != "Memory")]
+        if local and not annotations.local_data_is_disposable(pod, local):
+            yield LOCAL_DATA
+        if pod.spec.priority >= SYSTEM_CRITICAL and not self.budgets.of(index):
+            yield CRITICAL
+        if options.goal is Goal.BALANCE and self.workloads.replicas[self.workloads.of[index]] == 1:
+            yield SINGLE_REPLICA
+
+
+def _owner_key(pod: Pod) -> tuple[str, ...]:
+    owner = pod.owner
+    return (owner.kind, pod.metadata.namespace, owner.name, owner.uid) if owner else ("",)
+
+
+def _built_in_owner(pod: Pod) -> str | None:
+    """The kind of the pod's owner, unless that is a custom resource."""
+    owner = pod.owner
+    kind = KINDS.get(owner.kind) if owner else None
+    return owner.kind if owner and kind and kind.in_group(owner.api_version) else None

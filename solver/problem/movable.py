@@ -1,0 +1,155 @@
+"""What a plan may touch: the pods that may move or be placed, how many at once, and the nodes that may be freed."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kubeplace.model.cluster import Cluster
+from kubeplace.model.objects import Pod
+from kubeplace.model.plan import Goal
+from kubeplace.solver.options import Options
+from kubeplace.solver.problem.annotations import keep_reason
+from kubeplace.solver.problem.arrays import Integers, Mask, Pods, group
+from kubeplace.solver.problem.eviction_policy import EvictionPolicy, Reason, is_ordered
+from kubeplace.solver.problem.workloads import Workloads
+
+PENDING = Reason("is Pending")
+NO_MOVES = Reason("is running, and solve moves nothing")
+GATED_MESSAGE = "Scheduling is blocked due to non-empty scheduling gates"
+
+
+class WaveLimit(NamedTuple):
+    """At most `most` of these pods are evicted in one wave."""
+
+    name: str
+    pods: Pods
+    most: int
+
+
+@dataclass(frozen=True, eq=False)
+class Movability:
+    # By pod.
+    reason: list[Reason | None]
+    """None if the pod runs and may move."""
+    movable: Mask
+    reluctance: Integers
+    """0 to 7: 4 for an only replica, 2 for state, 1 for a priority above the default."""
+    queued: Mask
+    """Pending pods that may be placed."""
+    held: dict[int, str]
+    """Why each other Pending pod may not."""
+    daemon: Mask
+    """DaemonSet and mirror pods, which keep no node."""
+
+    workloads: Workloads
+    wave_limits: list[WaveLimit]
+    max_wave_evictions: int
+
+    # By node.
+    keep_reason: list[str | None]
+    """Why the node is never freed."""
+    drained: Mask
+    floors: list[tuple[Mask, int]]
+    """Sets of nodes, each with the number of them that must be kept; in the order of `Options.keep`."""
+
+
+def movability(cluster: Cluster, options: Options) -> Movability:
+    policy = EvictionPolicy(cluster, options)
+    bound = cluster.node_of >= 0
+    reason: list[Reason | None] = [NO_MOVES if on_node else PENDING for on_node in bound.tolist()]
+    if options.goal is not Goal.SOLVE:
+        for pod in np.flatnonzero(bound).tolist():
+            reason[pod] = policy.reason(pod)
+    movable = np.array([item is None for item in reason], bool)
+
+    held = held_pods(cluster, options)
+    queued = ~bound
+    queued[list(held)] = False
+    return Movability(
+        reason=reason,
+        movable=movable,
+        reluctance=_reluctance(cluster, policy.workloads, movable),
+        queued=queued,
+        held=held,
+        daemon=policy.daemon,
+        workloads=policy.workloads,
+        wave_limits=wave_limits(cluster, policy, movable),
+        max_wave_evictions=max_wave_evictions(options, policy.workloads),
+        keep_reason=[keep_reason(node) for node in cluster.nodes],
+        drained=drained_nodes(cluster, options),
+        floors=floors(cluster, options),
+    )
+
+
+def held_pods(cluster: Cluster, options: Options) -> dict[int, str]:
+    """The Pending pods that the scheduler would not even try, each with the reason."""
+    held: dict[int, str] = {}
+    # Shorter names first, so that a StatefulSet's pods come in the order of their ordinals.
+    for index in sorted(np.flatnonzero(cluster.node_of < 0).tolist(), key=lambda pod: len(cluster.pods[pod].name)):
+        pod = cluster.pods[index]
+        if pod.terminating:
+            held[index] = "it is terminating"
+        elif pod.spec.scheduling_gates:
+            held[index] = GATED_MESSAGE
+        elif options.scheduler.profile_for(pod) is None:
+            held[index] = f"no profile is named {pod.spec.scheduler_name}"
+        elif (before := _predecessor(cluster, pod)) is not None:
+            other = cluster.pods[before]
+            if before in held or (other.spec.node_name and not other.ready):
+                held[index] = f"its OrderedReady StatefulSet creates it only once {other.key} is Ready"
+    return held
+
+
+def _predecessor(cluster: Cluster, pod: Pod) -> int | None:
+    """The pod that must be Ready before this one is created. A pod with a uid exists already."""
+    if pod.metadata.uid or not is_ordered(cluster.owner_of(pod)):
+        return None
+    stem, _, ordinal = pod.key.rpartition("-")
+    return cluster.pod_index.get(f"{stem}-{int(ordinal) - 1}") if ordinal.isdecimal() and len(ordinal) < 11 else None
+
+
+def _reluctance(cluster: Cluster, workloads: Workloads, movable: Mask) -> Integers:
+    reluctance = np.zeros(len(movable), np.int64)
+    for index in np.flatnonzero(movable).tolist():
+        pod = cluster.pods[index]
+        owner = pod.owner
+        stateful = (owner is not None and owner.kind in ("StatefulSet", "Job")) or bool(pod.claim_keys)
+        reluctance[index] = 2 * stateful + (pod.spec.priority > 0)
+    reluctance[movable & (workloads.replicas[workloads.of] == 1)] += 4
+    return reluctance
+
+
+def wave_limits(cluster: Cluster, policy: EvictionPolicy, movable: Mask) -> list[WaveLimit]:
+    """The limits that the `movable` pods could exceed."""
+    workloads = policy.workloads
+    limits, unbudgeted = [], movable.copy()
+    for budget in policy.budgets.all:
+        unbudgeted[budget.pods] = False
+        limits.append(WaveLimit(f"budget {budget.key}", budget.pods[movable[budget.pods]], budget.allowed))
+    for workload, pods in enumerate(group(np.where(movable, workloads.of, -1), len(workloads.names))):
+        if len(pods) < 2:
+            continue
+        name = workloads.names[workload]
+        if is_ordered(cluster.controller_of(int(pods[0]))):
+            limits.append(WaveLimit(name, pods, 1))
+        else:
+            limits.append(WaveLimit(name, pods[unbudgeted[pods]], max(1, int(workloads.replicas[workload]) // 4)))
+    return [limit for limit in limits if len(limit.pods) > limit.most]
+
+
+def max_wave_evictions(options: Options, workloads: Workloads) -> int:
+    return options.max_wave_evictions or max(10, int(workloads.running.sum()) // 10)
+
+
+def drained_nodes(cluster: Cluster, options: Options) -> Mask:
+    drained = np.zeros(len(cluster.nodes), bool)
+    for text in options.drain:
+        drained |= cluster.node_lookup.named(text)
+    return drained
+
+
+def floors(cluster: Cluster, options: Options) -> list[tuple[Mask, int]]:
+    """A floor above the number of matching nodes keeps them all."""
+    found = [(cluster.node_lookup.named(text), least) for text, least in options.keep]
+    return [(nodes, min(least, int(nodes.sum()))) for nodes, least in found]
