@@ -1,4 +1,4 @@
-"""A digest of a cluster that does not depend on the files' format or the order of objects and keys."""
+"""Digests that do not depend on the files' format, or on the order of objects and keys."""
 
 import hashlib
 from collections.abc import Iterable
@@ -9,34 +9,35 @@ _SHORT = 64
 
 
 def fingerprint(objects: Iterable[KubeObject]) -> str:
-    # Most parts are shared between objects. The objects stay alive meanwhile, so their ids are safe keys.
     known: dict[int, str] = {}
-
-    def text(value: object) -> str:
-        found = known.get(id(value))
-        if found is None:
-            if isinstance(value, Model):
-                found = ",".join([text(part) for part in value.__dict__.values()])
-            elif isinstance(value, tuple):
-                found = ",".join([text(part) for part in value])
-            elif isinstance(value, dict):
-                found = repr(sorted(value.items()))
-            else:
-                return repr(value)
-            found = known[id(value)] = f"({found})" if len(found) < _SHORT else _digest(found)
-        return found
-
-    def line(item: KubeObject) -> str:
-        parts = [identity(part) if isinstance(part, ObjectMeta) else text(part) for part in item.__dict__.values()]
-        return _digest(",".join(parts))
-
-    def identity(metadata: ObjectMeta) -> str:
-        """Leaves out what changes with every heartbeat."""
-        rest = text(metadata.labels) + text(metadata.annotations) + text(metadata.owner_references)
-        return repr((metadata.namespace, metadata.name, metadata.uid, metadata.deletion_timestamp, rest))
-
-    return "sha256:" + hashlib.sha256("".join(sorted(map(line, objects))).encode()).hexdigest()
+    lines = sorted([_text(item, known) for item in objects])
+    return "sha256:" + hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
-def _digest(text: str) -> str:
+def digest(value: Model) -> str:
+    return _hashed(_text(value, {}))
+
+
+def _text(value: object, known: dict[int, str]) -> str:
+    """`known` holds the texts of shared parts by id, which is safe while the objects are alive."""
+    if isinstance(value, dict):
+        text = repr(sorted(value.items()))
+    else:
+        parts: Iterable[object]
+        if type(value) is ObjectMeta:
+            # The resource version changes with every heartbeat.
+            parts = (value.__dict__ | {"resource_version": ""}).values()
+        else:
+            parts = value if isinstance(value, tuple) else value.__dict__.values()
+        text = ",".join(
+            [
+                repr(part) if not part or isinstance(part, str | int) else known.get(id(part)) or _text(part, known)
+                for part in parts
+            ]
+        )
+    text = known[id(value)] = f"({text})" if len(text) < _SHORT else _hashed(text)
+    return text
+
+
+def _hashed(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
