@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
-from kubeplace.solver.greedy.profile import DEFAULT_SCHEDULER, Profile, Strategy
-
-if TYPE_CHECKING:
-    from kubeplace.model.objects import Pod
-    from kubeplace.solver.greedy.framework import Plugin
+from kubeplace.model.cluster import OLDEST_VERSION, Cluster, Version
+from kubeplace.model.objects import DEFAULT_SCHEDULER, Pod
+from kubeplace.solver.greedy.framework import FixedPlugin, Plugin
+from kubeplace.solver.greedy.profile import Profile, Strategy
 
 __all__ = ["Profile", "SchedulerConfig", "Strategy"]
 
@@ -17,8 +15,17 @@ __all__ = ["Profile", "SchedulerConfig", "Strategy"]
 @dataclass(frozen=True)
 class SchedulerConfig:
     profiles: tuple[Profile, ...] = field(default_factory=lambda: (Profile(),))
-    version: tuple[int, int, int] | None = None
+    version: Version | None = None
     """Overrides the Kubernetes version that the nodes report."""
+
+    def version_for(self, cluster: Cluster) -> Version:
+        return max(self.version or cluster.version, OLDEST_VERSION)
+
+    @property
+    def simulate_only_plugins(self) -> list[str]:
+        """The user's plugins that are no fixed mask or score, and so are beyond the solver."""
+        custom = (plugin for profile in self.profiles for plugin in profile.custom)
+        return sorted({plugin.name for plugin in custom if not issubclass(plugin, FixedPlugin)})
 
     def profile_for(self, pod: Pod) -> Profile | None:
         """None for a pod of some other scheduler."""

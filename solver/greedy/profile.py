@@ -5,13 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kubeplace.model.objects import NodeAffinity, TopologySpreadConstraint
-    from kubeplace.solver.greedy.framework import Plugin
+from kubeplace.model.objects import DEFAULT_SCHEDULER, NodeAffinity, TopologySpreadConstraint
+from kubeplace.solver.greedy.framework import Plugin
 
-DEFAULT_SCHEDULER = "default-scheduler"
 DEFAULT_FILTERS = (
     "NodeUnschedulable",
     "NodeName",
@@ -51,6 +48,8 @@ class Profile:
     name: str = DEFAULT_SCHEDULER
     filters: tuple[str, ...] = DEFAULT_FILTERS
     """In order: the first filter that fails on a node supplies the reasons."""
+    pre_filter_only: tuple[str, ...] = ()
+    """Plugins whose Filter is off, but whose PreFilter still rejects pods and narrows nodes."""
     weights: Mapping[str, int] = field(default_factory=DEFAULT_WEIGHTS.copy, hash=False)
     """The enabled score plugins."""
     custom: tuple[type[Plugin], ...] = ()

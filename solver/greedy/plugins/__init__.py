@@ -1,0 +1,1 @@
+"""kube-scheduler's default plugins, one to a file under its upstream name."""
