@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from kubeplace.model import objects as k8s
 from kubeplace.model import replacement
+from kubeplace.model.collector import collector_paused
 from kubeplace.model.defaults import Admission
 from kubeplace.model.fingerprint import fingerprint
 from kubeplace.model.lookup import Indices, NodeLookup, PodLookup, read_only
@@ -118,7 +119,7 @@ class Cluster:
     @cached_property
     def namespace_labels(self) -> dict[str, dict[str, str]]:
         """For every namespace that is in the input or holds a pod. The API server gives each its name as a label."""
-        labels = {pod.metadata.namespace: {} for pod in self.pods} | {
+        labels: dict[str, dict[str, str]] = {pod.metadata.namespace: {} for pod in self.pods} | {
             name: namespace.metadata.labels for name, namespace in self.namespaces.items()
         }
         return {name: given | {"kubernetes.io/metadata.name": name} for name, given in labels.items()}
@@ -134,9 +135,9 @@ class Cluster:
             names.update(node.status.allocatable)
         templates = [controller.spec.template.spec for controller in self.controllers.values()]
         for spec in [pod.spec for pod in self.pods] + templates:
-            for item in (spec, *spec.containers, *spec.init_containers):
+            names.update(spec.overhead, spec.resources.requests, spec.resources.limits)
+            for item in spec.containers + spec.init_containers:
                 names.update(item.resources.requests, item.resources.limits)
-            names.update(spec.overhead)
         for runtime_class in self.admission.runtime_classes.values():
             names.update(runtime_class.overhead.pod_fixed)
         for limit_range in self._by_type[k8s.LimitRange]:
@@ -169,7 +170,8 @@ class Cluster:
     def shape_of(self) -> Indices:
         """Pods with the same number are interchangeable for every filter, score and selector. Numbers start at 0."""
         shapes = self._shapes
-        return read_only(np.array([shapes.setdefault(shape_key(pod), len(shapes)) for pod in self.pods], np.int32))
+        with collector_paused():
+            return read_only(np.array([shapes.setdefault(shape_key(pod), len(shapes)) for pod in self.pods], np.int32))
 
     def replacement_shape(self, pod: int) -> int:
         """The shape of the pod's replacement, numbered with `shape_of`."""

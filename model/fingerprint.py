@@ -2,15 +2,19 @@
 
 import hashlib
 from collections.abc import Iterable
+from typing import Any
 
+from kubeplace.model.collector import collector_paused
 from kubeplace.model.objects import KubeObject, Model, ObjectMeta
 
-_SHORT = 64
+_SHORT = 200
+_SCALARS = frozenset((str, int, bool))
 
 
 def fingerprint(objects: Iterable[KubeObject]) -> str:
     known: dict[int, str] = {}
-    lines = sorted([_text(item, known) for item in objects])
+    with collector_paused():
+        lines = sorted([_text(item, known) for item in objects])
     return "sha256:" + hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
@@ -18,20 +22,20 @@ def digest(value: Model) -> str:
     return _hashed(_text(value, {}))
 
 
-def _text(value: object, known: dict[int, str]) -> str:
+def _text(value: Any, known: dict[int, str]) -> str:
     """`known` holds the texts of shared parts by id, which is safe while the objects are alive."""
-    if isinstance(value, dict):
+    kind = type(value)
+    if kind is dict:
         text = repr(sorted(value.items()))
     else:
-        parts: Iterable[object]
-        if type(value) is ObjectMeta:
+        if kind is ObjectMeta:
             # The resource version changes with every heartbeat.
             parts = (value.__dict__ | {"resource_version": ""}).values()
         else:
-            parts = value if isinstance(value, tuple) else value.__dict__.values()
+            parts = value if kind is tuple else value.__dict__.values()
         text = ",".join(
             [
-                repr(part) if not part or isinstance(part, str | int) else known.get(id(part)) or _text(part, known)
+                repr(part) if not part or type(part) in _SCALARS else known.get(id(part)) or _text(part, known)
                 for part in parts
             ]
         )
@@ -40,4 +44,4 @@ def _text(value: object, known: dict[int, str]) -> str:
 
 
 def _hashed(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hashlib.blake2s(text.encode(), digest_size=16).hexdigest()

@@ -58,7 +58,7 @@ class Workspace:
 
     @cached_property
     def _children(self) -> dict[tuple[str, str, str], list[KubeObject]]:
-        children = defaultdict(list)
+        children: dict[tuple[str, str, str], list[KubeObject]] = defaultdict(list)
         for item in sorted(self.objects.values(), key=lambda item: item.key):
             owner = item.owner
             if owner is None and isinstance(item, Pod):
@@ -90,8 +90,8 @@ class Workspace:
 
     def strays_matching(self, controller: Controller) -> list[Pod]:
         pods, lookup = self._strays
-        found = (pods[index] for index in lookup.matching(controller.spec.selector, controller.namespace))
-        return [pod for pod in found if self.objects.get(("Pod", pod.key)) is pod]
+        found: list[Pod] = [pods[index] for index in lookup.matching(controller.spec.selector, controller.namespace)]
+        return [pod for pod in found if pod is self.objects.get(("Pod", pod.key))]
 
     def finish(self) -> list[KubeObject]:
         """A budget's status is stale once its pods have changed, so it is left to be worked out from the spec."""

@@ -109,7 +109,7 @@ class Decoder:
         meant = closest(raw["kind"], KINDS, cutoff=0.85)
         if meant and KINDS[meant].in_group(api_version) and raw["kind"] != f"{meant}List":
             raise InputError(f"{where}: unknown kind. Did you mean {meant}?")
-        if meant == raw["kind"] and "." not in api_version:
+        if meant and meant == raw["kind"] and "." not in api_version:
             raise InputError(f"{where}: unknown apiVersion {api_version}. Did you mean {KINDS[meant].api_version}?")
         if isinstance(raw.get("spec"), dict) and {"template", "jobTemplate"} & raw["spec"].keys():
             self.warnings.append(f"{where}: skipped, so any pods that it would create are not counted")

@@ -90,9 +90,10 @@ def _missing_storage(cluster: Cluster, pod: Pod) -> Iterator[tuple[str, str]]:
                 yield "PersistentVolume", claim.spec.volume_name
         elif claim.storage_class and claim.storage_class not in cluster.storage_classes:
             yield "StorageClass", claim.storage_class
-    for entry in (*pod.spec.resource_claims, *pod.status.resource_claim_statuses):
-        if entry.resource_claim_name and f"{pod.namespace}/{entry.resource_claim_name}" not in cluster.resource_claims:
-            yield "ResourceClaim", f"{pod.namespace}/{entry.resource_claim_name}"
+    named = [entry.resource_claim_name for entry in pod.spec.resource_claims]
+    generated = [entry.resource_claim_name for entry in pod.status.resource_claim_statuses]
+    keys = (f"{pod.namespace}/{name}" for name in named + generated if name)
+    yield from (("ResourceClaim", key) for key in keys if key not in cluster.resource_claims)
 
 
 def _missing_classes(cluster: Cluster, pod: Pod) -> Iterator[tuple[str, str]]:
@@ -121,9 +122,9 @@ def _typed_omissions(cluster: Cluster) -> Iterator[str]:
         yield f"no pod fits on Node {examples(slotless)}: status.allocatable has no pods, such as pods: 110"
     unnamed = [node.name for node in nodes if HOSTNAME_LABEL not in node.metadata.labels]
     if unnamed and any(
-        rule.topology_key == HOSTNAME_LABEL
+        any(term.topology_key == HOSTNAME_LABEL for term in _terms(pod))
+        or any(constraint.topology_key == HOSTNAME_LABEL for constraint in pod.spec.topology_spread_constraints)
         for pod in _one_for_each_rule_set(cluster)
-        for rule in (*_terms(pod), *pod.spec.topology_spread_constraints)
     ):
         yield f"pods have rules on the label {HOSTNAME_LABEL}, which is missing from Node {examples(unnamed)}"
     claims = (claim for claim in cluster.claims.values() if claim.spec.volume_name and not claim.metadata.uid)

@@ -14,7 +14,7 @@ _parse = json.JSONDecoder().raw_decode
 def parse_json(text: str, convert_item: Callable[[Any, dict[str, Any]], Any]) -> list[Any]:
     """Every document. Each of a document's `items` is replaced with `convert_item(item, the fields before it)`."""
     cursor = _Cursor(text)
-    documents = []
+    documents: list[Any] = []
     while cursor.skip_space() < len(text):
         if text.startswith(_LOGS_START, cursor.position) and (end := _LOGS_END.search(text, cursor.position)):
             cursor.position = end.end()

@@ -1,11 +1,10 @@
 """From files, or parsed objects, to a cluster."""
 
-import gc
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from kubeplace.model.cluster import Cluster
+from kubeplace.model.collector import collector_paused
 from kubeplace.model.errors import InputError
 from kubeplace.model.manifests import apply_manifests
 from kubeplace.model.objects import KubeObject
@@ -68,18 +67,3 @@ def _assemble(objects: list[KubeObject], doubts: list[str]) -> Cluster:
         doubts[_MAX_DOUBTS:] = [f"and {len(doubts) - _MAX_DOUBTS:,} more doubts about typed objects"]
     cluster.warnings += doubts + merged.warnings + notes + gap_warnings(cluster)
     return cluster
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Reading makes millions of objects and no cycles. Collecting meanwhile would triple its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        # Freezing and thawing moves everything to the oldest generation without a pass over it.
-        gc.freeze()
-        gc.unfreeze()
-        if enabled:
-            gc.enable()

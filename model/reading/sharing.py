@@ -50,10 +50,11 @@ _SHARED_PARTS: dict[type[Model], dict[str, type[Model]]] = {
         "initContainerStatuses": ContainerStatus,
     },
 }
+_NO_FIELDS: set[str] = set()
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
-def content_key(raw: object) -> bytes:
+def content_key(raw: Raw) -> bytes:
     # Version 2 is the last whose output does not depend on which parts are the same object.
     return marshal.dumps(raw, 2)
 
@@ -86,6 +87,8 @@ class SharingBuilder:
                 elif type(value) is dict:
                     raw[field] = self._shared(part, value)
             found = known[key] = _validate(model, raw)
+            # Which fields were given is of no use in these parts, and the set is a third of their memory.
+            object.__setattr__(found, "__pydantic_fields_set__", _NO_FIELDS)
         return found
 
     def _metadata(self, raw: Raw, namespace: str) -> ObjectMeta:

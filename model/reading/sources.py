@@ -15,7 +15,8 @@ STDIN = "-"
 MAX_BYTES = 4 * 2**30
 MAX_EXPANSION = 400
 """Dumps expand 10 to 60 times, and gzip bombs about 1,000 times."""
-_CHUNK = 2**24
+_FREE_EXPANSION = 2**25
+_CHUNK = 2**20
 _SUFFIXES = (".json", ".yaml", ".yml", ".json.gz", ".yaml.gz", ".yml.gz")
 
 
@@ -60,7 +61,7 @@ def _read(file: IO[bytes] | gzip.GzipFile, name: str, limit: int, packed: io.Byt
         data += chunk
         if len(data) > limit:
             raise InputError(f"{name}: larger than the limit of {limit // 2**20:,} MiB")
-        if packed and len(data) > max(2 * _CHUNK, MAX_EXPANSION * packed.tell()):
+        if packed and len(data) > max(_FREE_EXPANSION, MAX_EXPANSION * packed.tell()):
             raise InputError(f"{name}: the gzip data expands more than {MAX_EXPANSION} times, which no dump does")
         if chunk.startswith(bytes(64)):
             raise InputError(f"{name}: binary data, not text")

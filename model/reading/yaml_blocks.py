@@ -103,7 +103,7 @@ class _BlockParser:
         return match["key"], self._block(text[match.end() :], len(match["indent"]))
 
 
-def _alone(text: str, indent: int, container: type) -> Any:
+def _alone(text: str, indent: int, container: type[list[Any] | dict[str, Any]]) -> Any:
     documents = parse_stream(" " * indent + text + "\n", aliases=False)
     if len(documents) != 1 or type(documents[0]) is not container or len(documents[0]) != 1:
         raise _Entangled
