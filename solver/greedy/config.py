@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 from kubeplace.model.cluster import OLDEST_VERSION, Cluster, Version
 from kubeplace.model.objects import DEFAULT_SCHEDULER, Pod
+from kubeplace.model.reading.documents import read_document
+from kubeplace.solver.greedy.configuration.profiles import read_profiles
 from kubeplace.solver.greedy.framework import FixedPlugin, Plugin
 from kubeplace.solver.greedy.profile import Profile, Strategy
 
-__all__ = ["Profile", "SchedulerConfig", "Strategy"]
+__all__ = ["Profile", "SchedulerConfig", "Strategy", "read_scheduler_config", "scheduler_config_from"]
 
 
 @dataclass(frozen=True)
@@ -42,3 +47,15 @@ class SchedulerConfig:
     def with_plugin(self, plugin: type[Plugin], weight: int = 1) -> SchedulerConfig:
         """This configuration with a user's plugin in every profile."""
         return replace(self, profiles=tuple(profile.with_plugin(plugin, weight) for profile in self.profiles))
+
+
+def scheduler_config_from(
+    document: Mapping[str, Any], where: str = "the scheduler configuration", plugins: Sequence[type[Plugin]] = ()
+) -> SchedulerConfig:
+    """A plugin that is not built in must be among `plugins`, or installed under the `kubeplace.plugins` entry point."""
+    return SchedulerConfig(read_profiles(document, where, plugins))
+
+
+def read_scheduler_config(path: str | Path, plugins: Sequence[type[Plugin]] = ()) -> SchedulerConfig:
+    """Reads a KubeSchedulerConfiguration."""
+    return scheduler_config_from(read_document(path), str(path), plugins)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
 from kubeplace.model.objects import DEFAULT_SCHEDULER, NodeAffinity, TopologySpreadConstraint
 from kubeplace.solver.greedy.framework import Plugin
@@ -54,6 +55,8 @@ class Profile:
     """The enabled score plugins."""
     custom: tuple[type[Plugin], ...] = ()
     """The user's plugins that `filters` or `weights` name."""
+    arguments: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, hash=False)
+    """The `pluginConfig` arguments of the user's plugins, by name."""
     scheduling_gates: bool = True
     preemption: bool = True
     claim_deallocation: bool = True
@@ -81,6 +84,10 @@ class Profile:
 
     # NodeAffinity
     added_affinity: NodeAffinity | None = None
+
+    # VolumeBinding
+    volume_shape: tuple[tuple[int, int], ...] = ()
+    """Given only where the StorageCapacityScoring feature gate is on."""
 
     # DefaultPreemption
     min_candidate_nodes_percentage: int = 10

@@ -35,7 +35,8 @@ class Scheduler:
         self.cluster = cluster
         self.config = config or SchedulerConfig()
         self.random = random.Random(seed)
-        start = cluster.node_of if node_of is None else np.where(node_of == cluster.node_of, cluster.node_of, -1)
+        node_of = cluster.node_of if node_of is None else node_of
+        start = np.where(node_of == cluster.node_of, cluster.node_of, -1)
         self.state = ClusterState(cluster, self.config.version_for(cluster), start)
         self.node_of = self.state.node_of
         """Read it freely. Change it only through the methods."""
@@ -53,7 +54,7 @@ class Scheduler:
             node = cluster.node_index.get(cluster.pods[pod].status.nominated_node_name)
             if node is not None and self.profile(pod) is not None:
                 self.nominate(pod, node)
-        for pod in [] if node_of is None else np.flatnonzero(node_of != start).tolist():
+        for pod in np.flatnonzero(node_of != start).tolist():
             if cluster.node_of[pod] >= 0:
                 self.evict(pod)
             self.place(pod, int(node_of[pod]))

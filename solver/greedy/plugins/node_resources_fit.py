@@ -28,7 +28,8 @@ def scored_column(cluster: Cluster, resource: str) -> tuple[int, bool] | None:
     return cluster.resources.index(resource), is_scalar(resource)
 
 
-def shape_table(shape: tuple[tuple[int, int], ...]) -> Integers:
+@per_cluster
+def shape_table(cluster: Cluster, shape: tuple[tuple[int, int], ...]) -> Integers:
     """The score for each utilization from 0 to 100."""
     points = [(utilization, score * 10) for utilization, score in shape]
     table = np.full(MAX_SCORE + 1, points[0][1], dtype=np.int64)
@@ -37,11 +38,6 @@ def shape_table(shape: tuple[tuple[int, int], ...]) -> Integers:
         table[x0 : x1 + 1] = y0 + np.sign(y1 - y0) * (abs(y1 - y0) * np.arange(x1 - x0 + 1) // (x1 - x0))
     table[points[-1][0] :] = points[-1][1]
     return table
-
-
-@per_cluster
-def _shape_table(cluster: Cluster, shape: tuple[tuple[int, int], ...]) -> Integers:
-    return shape_table(shape)
 
 
 def fit_scores(
@@ -64,7 +60,7 @@ def fit_scores(
         share = capacity - used if profile.strategy is Strategy.LEAST_ALLOCATED else used
         score = share * MAX_SCORE // np.maximum(capacity, 1)
         if profile.strategy is Strategy.REQUESTED_TO_CAPACITY_RATIO:
-            score = _shape_table(cluster, profile.shape)[score]
+            score = shape_table(cluster, profile.shape)[score]
             counts = counts & (score > 0)
         counted_weight = counts * weight
         total, weights = total + score * counted_weight, weights + counted_weight

@@ -8,10 +8,12 @@ from kubeplace.model.cluster import Cluster
 from kubeplace.model.lookup import Mask
 from kubeplace.model.objects import PersistentVolumeClaim, Pod
 from kubeplace.solver.greedy import claims as rules
-from kubeplace.solver.greedy.framework import Check, Nodes, PerNode, Plugin, PodRejectedError, fixed_checks
+from kubeplace.solver.greedy.framework import Check, Nodes, PerNode, Plugin, PodRejectedError, Scorer, fixed_checks
+from kubeplace.solver.greedy.plugins.node_resources_fit import shape_table
 from kubeplace.solver.greedy.state import ClusterState, Reservation
 from kubeplace.solver.greedy.tally import own_domains
 from kubeplace.solver.greedy.volume_pool import volume_pool
+from kubeplace.solver.greedy.volume_score import capacity_scores
 
 NEW_WORDING_FROM = (1, 33, 0)
 OUT_OF_REACH = "node(s) didn't match PersistentVolume's node affinity"
@@ -148,10 +150,25 @@ class VolumeBinding(Plugin):
         claims = pod_claims(self.cluster, pod)
         if not claims:
             return []
-        names = [rules.volume_name(claim, self.state.reservations) for claim in claims]
-        waiting = [claim for claim, name in zip(claims, names, strict=True) if not name]
-        checks = self._bound_checks([name for name in names if name])
-        return checks + WaitingClaims(self.state, waiting).checks() if waiting else checks
+        names = (rules.volume_name(claim, self.state.reservations) for claim in claims)
+        checks, waiting = self._bound_checks([name for name in names if name]), self._waiting(claims)
+        return checks + waiting.checks() if waiting else checks
+
+    def scorer(self, pod: Pod) -> Scorer | None:
+        if not self.profile.volume_shape:
+            return None
+        table = shape_table(self.cluster, self.profile.volume_shape)
+        waiting = self._waiting(pod_claims(self.cluster, pod))
+        if waiting is None:
+            return lambda nodes: 0
+        claims = [item.claim for item in waiting.waiting]
+        return lambda nodes: capacity_scores(
+            self.cluster, table, list(zip(claims, waiting.matched(nodes), strict=True)), nodes
+        )
+
+    def _waiting(self, claims: list[PersistentVolumeClaim]) -> WaitingClaims | None:
+        waiting = [claim for claim in claims if not rules.volume_name(claim, self.state.reservations)]
+        return WaitingClaims(self.state, waiting) if waiting else None
 
     def _bound_checks(self, names: list[str]) -> list[Check]:
         reason = OUT_OF_REACH if self.state.version >= NEW_WORDING_FROM else OLD_OUT_OF_REACH

@@ -1,0 +1,1 @@
+"""From a KubeSchedulerConfiguration to profiles."""
