@@ -40,16 +40,17 @@ def add_capacity(variables: Variables, resource: int) -> None:
     need, held, checked = (column[:, resource] for column in (problem.need, problem.held, problem.checked))
     shared_load, shared_demands = _shared_units(variables, resource)
     demanded = set(outside[(outside != problem.home) & checked[problem.class_of]].tolist())
-    load_today = problem.load_today[:, resource]
+    may_exceed = problem.load_today[:, resource] > problem.capacity[:, resource]
+    may_exceed |= (problem.free & (need > 0) & ~checked).any()
     for node, cells in variables.on_node.items():
         terms = [(int(need[cell.pod_class]), cell.arrive) for cell in cells]
         terms += [(int(held[cell.pod_class]), cell.stay) for cell in cells if cell.stay.high]
         load = Sum.weighted(terms, int(variables.outside_load[node, resource])) + Sum.of(shared_load[node])
         capacity = int(problem.capacity[node, resource])
-        if load_today[node] <= capacity or node in demanded:
+        if node in demanded or not may_exceed[node]:
             model.at_most(load, capacity)
         else:
-            # A node that is over its limit today may stay so, if nothing arrives that needs the resource.
+            # A node may be over its limit as long as nothing arrives that checks the resource.
             demands = Sum.of([*(cell.arrive for cell in cells if checked[cell.pod_class]), *shared_demands[node]])
             model.at_most(load, capacity, when=[model.exceeds(demands)])
 

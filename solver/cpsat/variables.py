@@ -80,7 +80,8 @@ class Variables:
         most_arriving = np.where(problem.eligible(pod_class)[nodes], size, 0)
         for resource in np.flatnonzero(problem.checked[pod_class]):
             room = problem.capacity[nodes, resource] - self.outside_load[nodes, resource]
-            most_arriving = np.clip(room // max(1, problem.need[pod_class, resource]), 0, most_arriving)
+            need = problem.need[pod_class, resource]
+            most_arriving = np.clip(room // need if need else size * (room >= 0), 0, most_arriving)
         cells = []
         for node, staying, arriving, hint in zip(
             nodes.tolist(), most_staying.tolist(), most_arriving.tolist(), (hinted - outside).tolist(), strict=True

@@ -145,6 +145,12 @@ class Problem:
         return sum_rows(placement[placed], taken, self.node_count)
 
     @cached_property
+    def least_need(self) -> Integers:
+        """What a pod takes at least, of the resources that limit it, whether it stays or arrives."""
+        least: Integers = np.minimum(self.need, self.held) * self.checked
+        return least
+
+    @cached_property
     def load_today(self) -> Integers:
         load = self.private_load(self.home)
         for unit in self.shared_units:

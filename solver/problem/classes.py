@@ -1,0 +1,73 @@
+"""Sorts pods into classes that no filter, score or policy tells apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kubeplace.model.cluster import Cluster
+from kubeplace.model.objects import Pod
+from kubeplace.solver.greedy.config import Profile, SchedulerConfig
+from kubeplace.solver.problem.arrays import Integers, Pods, group, number
+from kubeplace.solver.problem.movable import Movability
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class PodClass:
+    index: int
+    members: Pods
+    example: int
+    live: Pod
+    arriving: Pod
+    """What the scheduler would see: for a pod that may move, its replacement."""
+    profile: Profile | None
+    free: bool
+    running: bool
+    misplaced: int
+
+    @property
+    def versions(self) -> tuple[Pod, ...]:
+        return (self.live,) if self.arriving is self.live else (self.live, self.arriving)
+
+    def obeys(self, plugin: str) -> bool:
+        return self.profile is not None and plugin in self.profile.filters
+
+    def is_audited_by(self, plugin: str) -> bool:
+        """Whether a rule of this plugin that its pods break today counts as broken."""
+        return self.running and not self.live.terminating and self.obeys(plugin)
+
+
+def pod_classes(cluster: Cluster, config: SchedulerConfig, movability: Movability) -> tuple[Integers, list[PodClass]]:
+    """Each pod's class, and the classes."""
+    free = movability.movable | movability.queued
+    misplaced = _misplaced(cluster, config)
+    traits = [cluster.shape_of, free, cluster.node_of >= 0, movability.daemon, movability.reluctance, misplaced]
+    if any(profile.custom for profile in config.profiles):
+        # A user's plugin may read what shapes leave out.
+        traits.append(np.where(free, np.arange(len(free)), -1))
+    class_of = number(zip(*(trait.tolist() for trait in traits), strict=True))
+    classes = []
+    for index, members in enumerate(group(class_of, int(class_of.max(initial=-1)) + 1)):
+        pod = int(members[0])
+        live = cluster.pods[pod]
+        arriving = cluster.replacement(pod) if movability.movable[pod] else live
+        profile, running = config.profile_for(arriving), bool(live.spec.node_name)
+        classes.append(
+            PodClass(index, members, pod, live, arriving, profile, bool(free[pod]), running, int(misplaced[pod]))
+        )
+    return class_of, classes
+
+
+def _misplaced(cluster: Cluster, config: SchedulerConfig) -> Integers:
+    """By pod: one if its node fails its node affinity, and one if that node has a NoExecute taint against it."""
+    lookup, misplaced = cluster.node_lookup, np.zeros(len(cluster.pods), np.int64)
+    shapes = np.where(cluster.node_of >= 0, cluster.shape_of, -1)
+    for pods in filter(len, group(shapes, int(shapes.max(initial=-1)) + 1)):
+        pod = cluster.pods[pods[0]]
+        profile = config.profile_for(pod)
+        if profile is None or pod.terminating:
+            continue
+        required, tolerated = lookup.required_by(pod.spec), lookup.tolerated(pod.spec.tolerations, ("NoExecute",))
+        for plugin, allowed in (("NodeAffinity", required), ("TaintToleration", tolerated)):
+            if allowed is not lookup.everywhere and plugin in profile.filters:
+                misplaced[pods] += ~allowed[cluster.node_of[pods]]
+    return misplaced

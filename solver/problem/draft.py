@@ -1,0 +1,87 @@
+"""The problem while it is being translated. Each rule's translation reads the classes and adds primitives."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from kubeplace.model.cluster import Cluster
+from kubeplace.solver.options import Options
+from kubeplace.solver.problem.arrays import NO_PODS, Integers, Mask, Pods
+from kubeplace.solver.problem.classes import PodClass, pod_classes
+from kubeplace.solver.problem.movable import Movability
+from kubeplace.solver.problem.primitives import Exclusion, Rule, SharedUnit, Topology
+
+
+class Resource(NamedTuple):
+    """A column of the problem's `capacity`, `need`, `held` and `checked`."""
+
+    name: str
+    capacity: Integers
+    need: Integers
+    held: Integers
+    checked: Mask
+
+
+def pods_of(classes: Iterable[PodClass]) -> Pods:
+    return np.sort(np.concatenate([NO_PODS, *(pod_class.members for pod_class in dict.fromkeys(classes))]))
+
+
+class Draft:
+    def __init__(self, cluster: Cluster, options: Options, movability: Movability) -> None:
+        self.cluster, self.options = cluster, options
+        self.version = options.scheduler.version_for(cluster)
+        self.class_of, self.classes = pod_classes(cluster, options.scheduler, movability)
+        self.is_free: Mask = movability.movable | movability.queued
+        """By pod."""
+        self.resources: list[Resource] = []
+        self.rules: list[Rule] = []
+        self.shared_units: list[SharedUnit] = []
+        self.exact = True
+        """A translation that is stricter than Kubernetes clears this."""
+        self.mask_of = np.zeros(len(self.classes), np.int64)
+        self.masks: list[Mask] = []
+        self._mask_numbers: dict[bytes, int] = {}
+        self._topologies: dict[tuple[str, bytes | None], Topology] = {}
+        self._intern(np.ones(len(cluster.nodes), bool))
+        self.each_node = Topology.of(np.arange(len(cluster.nodes)))
+        self.whole_cluster = Topology.of(np.zeros(len(cluster.nodes), int))
+
+    def _intern(self, mask: Mask) -> int:
+        index = self._mask_numbers.setdefault(np.packbits(mask).tobytes(), len(self.masks))
+        if index == len(self.masks):
+            self.masks.append(mask)
+        return index
+
+    def eligible(self, pod_class: PodClass) -> Mask:
+        return self.masks[self.mask_of[pod_class.index]]
+
+    def restrict(self, pod_class: PodClass, nodes: Mask) -> None:
+        """The class's pods arrive only on these nodes."""
+        self.mask_of[pod_class.index] = self._intern(self.eligible(pod_class) & nodes)
+
+    def topology(self, key: str, eligible: bytes | None = None) -> Topology:
+        """The domains of a node label, on all nodes or on those of a mask given as bytes."""
+        if (key, eligible) not in self._topologies:
+            domains = self.cluster.node_lookup.domains(key)
+            if eligible is not None:
+                domains = np.where(np.frombuffer(eligible, bool), domains, -1)
+            self._topologies[key, eligible] = Topology.of(domains)
+        return self._topologies[key, eligible]
+
+    def add(self, rule: Rule) -> None:
+        """Leaves out a rule that nothing can change and that holds."""
+        home = self.cluster.node_of
+        if self.is_free[rule.pods].any() or rule.broken(home, home):
+            self.rules.append(rule)
+
+    def exclude(self, label: str, topology: Topology, owners: Pods, others: Pods, audited: Pods = NO_PODS) -> None:
+        rule = Exclusion(label, topology, owners, others, audited)
+        if len(owners) and len(others) and len(rule.pods) > 1:
+            self.add(rule)
+
+    def applies(self, plugin: str, classes: Iterable[PodClass]) -> bool:
+        """Whether to apply a plugin's rule to these classes, which is so if any that may be placed runs the plugin."""
+        verdicts = {pod_class.obeys(plugin) for pod_class in classes if pod_class.free}
+        self.exact &= len(verdicts) < 2
+        return True in verdicts

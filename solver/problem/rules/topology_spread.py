@@ -1,0 +1,43 @@
+"""PodTopologySpread: each distinct hard constraint becomes a spread."""
+
+from collections import defaultdict
+
+from kubeplace.solver.greedy.plugins import pod_topology_spread as plugin
+from kubeplace.solver.problem.classes import PodClass
+from kubeplace.solver.problem.draft import Draft, pods_of
+from kubeplace.solver.problem.primitives import Spread
+
+PLUGIN = "PodTopologySpread"
+
+
+def translate_topology_spread(draft: Draft) -> None:
+    cluster = draft.cluster
+    owners: dict[plugin.Spread, list[PodClass]] = defaultdict(list)
+    audited = set()
+    for pod_class in draft.classes:
+        if pod_class.profile is None or not pod_class.obeys(PLUGIN):
+            continue
+        versions = [plugin.spreads(cluster, pod_class.profile, pod, hard=True) for pod in pod_class.versions]
+        draft.exact &= versions[0] == versions[-1]
+        if pod_class.is_audited_by(PLUGIN):
+            audited.update(versions[0])
+        for constraint in dict.fromkeys(versions[0] + versions[-1]):
+            owners[constraint].append(pod_class)
+        for constraint in versions[-1] if pod_class.free else ():
+            # Other filters see to this, unless the profile turns them off.
+            if (draft.eligible(pod_class) & ~constraint.eligible).any():
+                draft.restrict(pod_class, constraint.eligible)
+                draft.exact = False
+    for constraint, classes in owners.items():
+        topology, counted = draft.topology(constraint.key, constraint.eligible_bytes), constraint.counted_pods(cluster)
+        if topology.size and len(counted):
+            rule = Spread(
+                label=f"topology spread of {classes[0].live.key} over {constraint.key}",
+                topology=topology,
+                owners=pods_of(classes),
+                counted=counted,
+                max_skew=constraint.max_skew,
+                low_is_zero=topology.size < constraint.min_domains or len(counted) < topology.size,
+                is_audited=constraint in audited,
+            )
+            draft.add(rule)
