@@ -1,0 +1,78 @@
+"""A generated cluster with its options, and all that the solver derives from them."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kubeplace.model.plan import Goal
+from kubeplace.model.reading import cluster_from_objects
+from kubeplace.solver.options import Options
+from kubeplace.solver.problem.movable import movability
+from kubeplace.solver.problem.score import build_score
+from kubeplace.solver.problem.state import State
+from kubeplace.solver.problem.translate import translate
+from tests.support.tiny import tiny_objects
+from tests.support.tiny_profiles import PROFILES
+
+
+def seeds(count):
+    """KUBEPLACE_PROPERTY_SCALE=50 runs fifty times as many."""
+    return range(count * int(os.environ.get("KUBEPLACE_PROPERTY_SCALE", "1")))
+
+
+def profile_for(seed):
+    """The default profile half of the time."""
+    return list(PROFILES)[seed // 2 % len(PROFILES)] if seed % 2 else "default"
+
+
+@dataclass(frozen=True, repr=False)
+class Case:
+    cluster: object
+    options: Options
+
+    @staticmethod
+    def make(seed, recipe, goal=Goal.SOLVE, profile=None, **options):
+        options = {"work_limit": 5.0, "allow": frozenset({"single-replica"})} | options
+        config = PROFILES[profile or profile_for(seed)]
+        return Case(cluster_from_objects(tiny_objects(seed, recipe)), Options(goal, config, **options))
+
+    @cached_property
+    def movability(self):
+        return movability(self.cluster, self.options)
+
+    @cached_property
+    def problem(self):
+        return translate(self.cluster, self.options, self.movability)
+
+    @cached_property
+    def score(self):
+        return build_score(self.cluster, self.options, self.problem)
+
+    def random_placement(self, rng):
+        """Each free pod anywhere, whatever the rules say."""
+        problem, placement = self.problem, self.problem.home.copy()
+        for pod in problem.free_pods:
+            if rng.random() < 0.7:
+                placement[pod] = rng.integers(problem.node_count)
+        return problem.canonical(placement)
+
+    def random_solution(self, rng):
+        state = State(self.problem, self.problem.home)
+        for pod in rng.permutation(np.tile(self.problem.free_pods, 2)).tolist():
+            state.try_moves([(pod, int(rng.integers(self.problem.node_count)))], keep_repairs=False)
+        return self.problem.canonical(state.placement)
+
+    def after(self, placement):
+        """The cluster once the pods run where `placement` says."""
+        cluster, changed = self.cluster, []
+        for index in np.flatnonzero(placement != cluster.node_of).tolist():
+            pod = cluster.replacement(index) if cluster.node_of[index] >= 0 else cluster.pods[index]
+            status = pod.status.model_validate(
+                {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+            )
+            changed.append(
+                pod.replace(spec=pod.spec.replace(node_name=cluster.nodes[placement[index]].name), status=status)
+            )
+        return replace(self, cluster=cluster.derive(add=changed))
