@@ -109,7 +109,7 @@ class Api:
         return self.request("PATCH", path, patch, "application/merge-patch+json")
 
     def delete(self, kind, key, grace=0):
-        return self.request("DELETE", f"{path_of(kind, key)}?gracePeriodSeconds={grace}")
+        return self.request("DELETE", f"{path_of(kind, key)}?gracePeriodSeconds={grace}&propagationPolicy=Background")
 
     def evict(self, key):
         """Raises ApiFailure with status 429 when a budget forbids it."""
