@@ -77,7 +77,7 @@ class Admission:
         found = self.priority_classes.get(name) if name or spec.priority else self._default_priority
         if found:
             policy = "Never" if spec.preemption_policy == "Never" else found.preemption_policy
-            return spec.replace(priority=found.value, preemption_policy=policy)
+            return spec.replace(priority=found.value, priority_class_name=found.name, preemption_policy=policy)
         return spec.replace(priority=SYSTEM_PRIORITIES[name]) if name in SYSTEM_PRIORITIES else spec
 
     def _with_runtime_class(self, spec: PodSpec) -> PodSpec:

@@ -19,7 +19,7 @@ class Manifest(NamedTuple):
 
 def apply_manifests(objects: list[KubeObject], manifests: list[Manifest]) -> tuple[list[KubeObject], list[str]]:
     """The objects once admission and the controllers have acted, and notes on the pods that they removed."""
-    if not manifests and all(item.metadata.uid for item in objects):
+    if not manifests and all(item.metadata.uid or item.kind == "SnapshotInfo" for item in objects):
         return objects, []
     manifests = [Manifest(_updated(*manifest), manifest.before) for manifest in manifests]
     space = Workspace(objects + [manifest.controller for manifest in manifests])

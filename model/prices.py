@@ -15,11 +15,11 @@ from kubeplace.model.reading.sources import read_text
 from kubeplace.model.requests import CPU, MEMORY, is_extended
 
 MAX_PRICE = 1e9
-_MAX_CHARACTERS = 2**25
+_MAX_BYTES = 2**25
 _TYPE_HEADINGS = ("instancetype", "machinetype", "nodetype", "apiname", "instance", "type", "sku", "size", "name")
 _PRICE_HEADINGS = ("hour", "price", "cost", "usd", "eur", "rate")
 _OTHER_PERIODS = re.compile("month|year|annual|daily|day|week|minute|second")
-_CURRENCY = re.compile(r"^(?:US\$|[$€£¥]|[A-Z]{3})\s*|\s*(?:[$€£¥]|[A-Z]{3})?(?:\s*/\s*(?:h|hr|hour))?$")
+_CURRENCY = re.compile(r"^(?:US\$|[$€£¥\ufffd]|[A-Z]{3})\s*|\s*(?:[$€£¥\ufffd]|[A-Z]{3})?(?:\s*/\s*(?:h|hr|hour))?$")
 _NUMBER = re.compile(r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
 _COULD_BE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 
@@ -28,7 +28,8 @@ Row = tuple[int, list[str]]
 
 def read_prices(path: str | Path) -> dict[str, float]:
     """The hourly price of each instance type in a CSV file, with the types in lower case."""
-    rows, delimiter = _rows(read_text(path, _MAX_CHARACTERS), path)
+    # Types and prices are ASCII, so a spreadsheet's code page can only spoil titles and currency signs.
+    rows, delimiter = _rows(read_text(path, _MAX_BYTES, errors="replace"), path)
     start, type_column, price_column, width = _layout(rows, path)
     entries = []
     for line, cells in rows[start:]:
@@ -61,8 +62,8 @@ def read_prices(path: str | Path) -> dict[str, float]:
 def _rows(text: str, path: str | Path) -> tuple[list[Row], str]:
     """The rows with at least two cells, which leaves out titles, notes and blank lines."""
     lines = [line for line in text.splitlines() if not line.startswith("#")]
-    # Commas come last, since they may be decimal commas.
-    delimiter = max(";\t|,", key=lambda mark: sum(mark in line for line in lines))
+    # Commas count half, since they may be decimal commas.
+    delimiter = max(",;\t|", key=lambda mark: sum(mark in line for line in lines) * (1 if mark == "," else 2))
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     rows = []
     try:
@@ -79,23 +80,23 @@ def _rows(text: str, path: str | Path) -> tuple[list[Row], str]:
 
 def _layout(rows: list[Row], path: str | Path) -> tuple[int, int, int, int]:
     """The first row of data, the columns of the type and the price, and the number of columns."""
-    for position, (line, cells) in enumerate(rows):
+    first_data = next((position for position, (_, cells) in enumerate(rows) if any(map(_is_price, cells))), len(rows))
+    # A title may look like a heading, so the search runs upwards from the data.
+    for position in reversed(range(first_data)):
+        line, cells = rows[position]
         headings = [re.sub("[^a-z]", "", cell.lower()) for cell in cells]
         priced = [i for i, heading in enumerate(headings) if any(word in heading for word in _PRICE_HEADINGS)]
         typed = [i for word in _TYPE_HEADINGS for i, text in enumerate(headings) if word in text and i not in priced]
-        if priced and typed and not any(map(_is_price, cells)):
+        if priced and (typed or (len(cells) == 2 and priced == [1])):
             hourly = [i for i in priced if not _OTHER_PERIODS.search(headings[i])]
             hourly = [i for i in hourly if "hour" in headings[i]] or hourly
             if len(hourly) != 1:
                 found = examples([cells[i] for i in priced])
                 raise InputError(f"{path}: line {line}: expected one column of hourly prices, and found {found}")
-            return position + 1, typed[0], hourly[0], len(cells)
-    for position, (line, cells) in enumerate(rows):
-        if len(cells) == 2 and _is_price(cells[1]):
-            return (position if position == 1 else 0), 0, 1, 2
-        if len(cells) > 2:
-            raise InputError(f"{path}: line {line}: name the columns in a first line: instance_type,price")
-    return 0, 0, 1, 2
+            return position + 1, typed[0] if typed else 0, hourly[0], len(cells)
+    if first_data < len(rows) and len(rows[first_data][1]) > 2:
+        raise InputError(f"{path}: line {rows[first_data][0]}: name the columns in a first line: instance_type,price")
+    return first_data, 0, 1, 2
 
 
 def _is_price(cell: str) -> bool:

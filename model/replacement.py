@@ -19,7 +19,6 @@ from kubeplace.model.objects import (
     Volume,
 )
 from kubeplace.model.requests import added, is_extended, larger, resized, total_requests
-from kubeplace.model.shapes import has_source
 
 
 def spec_changes(pod: Pod, template: PodSpec) -> dict[str, Any]:
@@ -40,7 +39,7 @@ def spec_changes(pod: Pod, template: PodSpec) -> dict[str, Any]:
 
 def volumes(live: PodSpec, template: PodSpec, from_claim_templates: set[str]) -> tuple[Volume, ...]:
     """The pod's volumes, with those that the template has added or changed."""
-    new = {v.name: v for v in template.volumes if v.name not in from_claim_templates and has_source(v)}
+    new = {v.name: v for v in template.volumes if v.name not in from_claim_templates}
     return tuple(({volume.name: volume for volume in live.volumes} | new).values()) if new else live.volumes
 
 

@@ -2,21 +2,14 @@
 
 from collections.abc import Hashable
 
-from kubeplace.model.objects import Pod, Volume
+from kubeplace.model.objects import Pod
 from kubeplace.model.requests import frozen, resize_key
-
-
-def has_source(volume: Volume) -> bool:
-    """False for config maps, secrets, tokens and the like, of which only the name is read."""
-    return any(value is not None for field, value in volume.__dict__.items() if field != "name")
 
 
 def shape_key(pod: Pod) -> Hashable:
     """Everything that a filter, a score or a selector reads of a pod, but for its node."""
     metadata, spec, status = pod.metadata, pod.spec, pod.status
-    # Each pod's service account token has a name of its own.
-    volumes = tuple(filter(has_source, spec.volumes))
-    named_claims = spec.resource_claims or any(volume.ephemeral for volume in volumes)
+    named_claims = spec.resource_claims or any(volume.ephemeral for volume in spec.volumes)
     return (
         metadata.namespace,
         frozen(metadata.labels),
@@ -35,7 +28,7 @@ def shape_key(pod: Pod) -> Hashable:
         spec.tolerations,
         spec.topology_spread_constraints,
         spec.scheduling_gates,
-        volumes,
+        spec.volumes,
         status.nominated_node_name if not spec.node_name else "",
         resize_key(pod),
     )

@@ -35,6 +35,9 @@ def reconcile(space: Workspace, controller: Controller, before: Controller | Non
         _daemon_set(space, controller, active)
     else:
         wanted = _job_size(controller, pods) if controller.kind == "Job" else controller.spec.replicas
+        if before and controller.kind == "Deployment" and wanted >= before.spec.replicas:
+            # Pods beyond the count are a rollout's surge, and still hold their room.
+            wanted = max(wanted, len(active))
         _scale(space, controller, owner, active, wanted)
 
 

@@ -10,7 +10,7 @@ from kubeplace.model.reading.documents import DUMP_COMMAND, parse_documents
 from kubeplace.model.reading.fields import Raw
 from kubeplace.model.reading.sharing import SharingBuilder
 from kubeplace.model.reading.spelling import SpellingCheck
-from kubeplace.model.reading.validation import closest, validate, without_nulls
+from kubeplace.model.reading.validation import cleaned, closest, validate
 
 _SKIPPED = object()
 _MALFORMED = (ValueError, TypeError, AttributeError, KeyError)
@@ -91,6 +91,8 @@ class Decoder:
             raw = raw | {"metadata": metadata}
         where = f"{source}: {name} {namespace}{'/' if namespace else ''}{metadata.get('name', '(no name)')}"
         raw = _current_form(raw)
+        if isinstance(spec := raw.get("spec"), dict) and (spec.get("schedulingGroup") or spec.get("workloadRef")):
+            self.warnings.append(f"{where}: gang scheduling is not modelled, so its pods are placed one by one")
         try:
             if not metadata.get("uid"):
                 self.warnings += self._spelling.doubts(kind.model, raw, where)
@@ -100,7 +102,7 @@ class Decoder:
         except _MALFORMED:
             validate(kind.model, raw, where)
         try:
-            return self._builder.build(kind.model, without_nulls(raw), namespace)
+            return self._builder.build(kind.model, cleaned(raw), namespace)
         except _MALFORMED as error:
             raise InputError(f"{where}: a field is malformed or nested too deeply") from error
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +40,10 @@ def parse_documents(
         )
         raise InputError(f"{name}: line {error.lineno}, column {error.colno}: {cause}") from error
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        number = error.problem_mark.line if error.problem_mark else 0
+        line = next((found[0][:60] for found in islice(re.finditer("(?m)^.*", text), number, None)), "").rstrip()
         hint = ". If this is a Helm template, render it with helm template" if "{{-" in text else ""
-        raise InputError(f"{name}: {line}not valid YAML: {error.problem}{hint}") from error
+        raise InputError(f"{name}: line {number + 1} ({line!r}): not valid YAML: {error.problem}{hint}") from error
     except (yaml.YAMLError, UnicodeError) as error:
         raise InputError(f"{name}: binary data or control characters, not JSON or YAML") from error
     except RecursionError as error:
@@ -61,7 +63,7 @@ def _json_or_flow_yaml(text: str, convert_item: Callable[[Any, dict[str, Any]], 
         try:
             return parse_yaml(text)
         except yaml.YAMLError:
-            if re.match(r'[\s\[]*\{\s*[^\s"]', text):
+            if re.match(r"[\s\[]*\{\s*[A-Za-z{]", text):
                 raise
             raise json_error from None
 

@@ -64,6 +64,6 @@ def _assemble(objects: list[KubeObject], doubts: list[str]) -> Cluster:
     cluster = Cluster(sorted(objects, key=lambda item: item.key))
     doubts = list(dict.fromkeys(doubts))
     if len(doubts) > _MAX_DOUBTS:
-        doubts[_MAX_DOUBTS:] = [f"and {len(doubts) - _MAX_DOUBTS:,} more doubts about typed objects"]
+        doubts[_MAX_DOUBTS:] = [f"and {len(doubts) - _MAX_DOUBTS:,} more doubts about single objects"]
     cluster.warnings += doubts + merged.warnings + notes + gap_warnings(cluster)
     return cluster

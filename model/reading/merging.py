@@ -28,17 +28,16 @@ class Merged:
                 if self.typed.get(identity, item) != item:
                     self._conflicts.append(" ".join(identity))
                 self.typed[identity] = item
-            elif isinstance(item, Controller) and isinstance(earlier := self.live.get(identity), Controller):
-                if item.spec != earlier.spec or identity in self.typed:
-                    self.typed[identity] = item
+            elif _respecifies(item, self.live.get(identity)):
+                self.typed[identity] = item
             else:
                 self.live[identity] = item
 
     @property
     def warnings(self) -> list[str]:
-        return [f"given twice with different content, and the last is used: {examples(self._conflicts)}"] * bool(
-            self._conflicts
-        )
+        if not self._conflicts:
+            return []
+        return [f"given twice with different content, and the last is used: {examples(self._conflicts)}"]
 
     def resolve(self) -> tuple[list[KubeObject], list[Manifest]]:
         """The objects, and the controllers that are still to be applied to them."""
@@ -51,6 +50,11 @@ class Merged:
             else:
                 objects[identity] = _applied(item, live) if live else item
         return list(objects.values()), manifests
+
+
+def _respecifies(item: KubeObject, earlier: KubeObject | None) -> bool:
+    """An exported controller that someone has edited is a manifest, though it has a uid."""
+    return isinstance(item, Controller) and isinstance(earlier, Controller) and item.spec != earlier.spec
 
 
 def _applied(typed: KubeObject, live: KubeObject) -> KubeObject:

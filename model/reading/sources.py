@@ -35,7 +35,7 @@ def files_in(folder: Path) -> list[Path]:
     )
 
 
-def read_text(path: str | Path, limit: int = MAX_BYTES) -> str:
+def read_text(path: str | Path, limit: int = MAX_BYTES, errors: str = "strict") -> str:
     name = source_name(path)
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == STDIN else open(path, "rb") as file:
@@ -43,7 +43,7 @@ def read_text(path: str | Path, limit: int = MAX_BYTES) -> str:
         if data.startswith(b"\x1f\x8b"):
             packed = io.BytesIO(data)
             data = _read(gzip.GzipFile(fileobj=packed), name, limit, packed)
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(json.detect_encoding(data), errors)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{name}: the gzip data is cut off or damaged") from error
     except OSError as error:
@@ -63,6 +63,6 @@ def _read(file: IO[bytes] | gzip.GzipFile, name: str, limit: int, packed: io.Byt
             raise InputError(f"{name}: larger than the limit of {limit // 2**20:,} MiB")
         if packed and len(data) > max(_FREE_EXPANSION, MAX_EXPANSION * packed.tell()):
             raise InputError(f"{name}: the gzip data expands more than {MAX_EXPANSION} times, which no dump does")
-        if chunk.startswith(bytes(64)):
+        if data.startswith(bytes(64)):
             raise InputError(f"{name}: binary data, not text")
     return data

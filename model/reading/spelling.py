@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import filterfalse
 from typing import Any
 
 from kubeplace.model import objects as k8s
@@ -16,6 +17,7 @@ from kubeplace.model.requests import is_tracked
 
 _RESOURCE_LISTS = ("requests", "limits", "allocatable", "capacity", "overhead", "podFixed")
 _RESOURCES = ("cpu", "memory", "pods", "storage", "ephemeral-storage")
+_LABEL = re.compile(r"[A-Za-z0-9._/-]+=(?:[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)?")
 _DOUBTFUL = {
     "memory": (re.compile(r"[0-9.]{1,6}m|[1-9][0-9]{0,4}"), "is less than a megabyte. Did you mean {}Mi?"),
     "storage": (re.compile(r"[0-9.]{1,6}m"), "is less than a kilobyte. Did you mean {}Mi?"),
@@ -47,6 +49,11 @@ class SpellingCheck:
                 yield from self._walk(root, part, value, f"{path}{key}.", where)
             elif key in _RESOURCE_LISTS and isinstance(value, dict):
                 yield from _resource_doubts(value, f"{path}{key}.", where)
+            elif key in ("labels", "matchLabels", "nodeSelector") and isinstance(value, dict):
+                labels = (f"{name}={text}" for name, text in value.items() if isinstance(text, str))
+                yield from (
+                    f"{path}{key}: {label!r} is not a valid label" for label in filterfalse(_LABEL.fullmatch, labels)
+                )
 
     def _repeats(self, spec: Raw) -> bool:
         before = len(self._seen)

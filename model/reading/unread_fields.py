@@ -51,15 +51,15 @@ _UNREAD: dict[type[k8s.Model], str] = {
     k8s.PodSpec: """activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks
         ephemeralContainers hostAliases hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets os
         readinessGates restartPolicy securityContext serviceAccount serviceAccountName setHostnameAsFQDN
-        shareProcessNamespace subdomain terminationGracePeriodSeconds""",
+        shareProcessNamespace subdomain terminationGracePeriodSeconds evictionResponders schedulingGroup workloadRef""",
     k8s.PodStatus: """allocatedResources ephemeralContainerStatuses extendedResourceClaimStatus hostIP hostIPs message
         observedGeneration podIP podIPs qosClass reason resize resources""",
     k8s.Volume: f"{_SOURCES} configMap downwardAPI gitRepo projected secret",
     k8s.ControllerSpec: """activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode managedBy
         manualSelector maxFailedIndexes minReadySeconds paused persistentVolumeClaimRetentionPolicy podFailurePolicy
         podReplacementPolicy progressDeadlineSeconds revisionHistoryLimit rollbackTo serviceName strategy successPolicy
-        templateGeneration ttlSecondsAfterFinished updateStrategy""",
-    k8s.NodeSpec: "configSource externalID podCIDR podCIDRs providerID",
+        scheduling templateGeneration ttlSecondsAfterFinished updateStrategy""",
+    k8s.NodeSpec: "configSource externalID podCIDR podCIDRs podPreemptionPolicy providerID",
     k8s.NodeStatus: """addresses config daemonEndpoints declaredFeatures features phase runtimeHandlers
         volumesAttached volumesInUse""",
     k8s.ClaimSpec: "dataSource dataSourceRef",

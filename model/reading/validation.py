@@ -26,22 +26,24 @@ _EXPECTED = {
 def validate(model: type[AnyModel], raw: object, where: str, *, keep_nulls: bool = False) -> AnyModel:
     """A null counts as an absent field unless `keep_nulls`. `where` names the file and the object."""
     try:
-        return model.model_validate(raw if keep_nulls else without_nulls(raw), by_alias=True, by_name=False)
+        return model.model_validate(raw if keep_nulls else cleaned(raw), by_alias=True, by_name=False)
     except ValidationError as error:
         raise InputError(f"{where}: {_describe(error.errors(include_url=False)[0])}") from error
     except RecursionError as error:
         raise InputError(f"{where}: nested too deeply") from error
 
 
-def without_nulls(value: Any, field: str = "") -> Any:
-    """As in the API server, a null field is absent, and a label with a null value is empty."""
+def cleaned(value: Any, field: str = "") -> Any:
+    """As for kubectl, a null field is absent, a label with a null value is empty, and 3.0 is 3."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     if isinstance(value, list):
-        return [without_nulls(item) for item in value if item is not None]
+        return [cleaned(item) for item in value if item is not None]
     if not isinstance(value, dict):
         return value
     if field in _LABEL_MAPS and "nodeSelectorTerms" not in value:
         return {key: "" if item is None else item for key, item in value.items()}
-    return {key: without_nulls(item, key) for key, item in value.items() if item is not None}
+    return {key: cleaned(item, key) for key, item in value.items() if item is not None}
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.8) -> str | None:

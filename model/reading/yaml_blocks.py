@@ -31,7 +31,7 @@ def parse_yaml(text: str) -> list[Any]:
     """Every document, as `parse_stream` gives them. Equal parts may be the same object. Raises yaml.YAMLError."""
     parser = _BlockParser()
     try:
-        parts = text.replace("\r\n", "\n").removeprefix("---\n").split("\n---\n")
+        parts = text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("---\n").split("\n---\n")
         return [document for part in parts for document in parser.documents(part)]
     except (_Entangled, yaml.YAMLError):
         return parse_stream(text)
