@@ -1,5 +1,6 @@
 """A cluster's objects, indexed."""
 
+import copy
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -87,6 +88,20 @@ class Cluster:
             del objects[item.kind, item.key]
         objects.update(((item.kind, item.key), item) for item in add)
         return Cluster(objects.values(), self.warnings)
+
+    def with_taints(self, nodes: Iterable[int], taints: Iterable[k8s.Taint]) -> "Cluster":
+        """Another cluster with more taints on some nodes. Unlike `derive`, it shares all that is known of the pods."""
+        other, taints = copy.copy(self), tuple(taints)
+        other.nodes = list(self.nodes)
+        for index in nodes:
+            node = self.nodes[index]
+            other.nodes[index] = node.replace(spec=node.spec.replace(taints=node.spec.taints + taints))
+        other.objects = [item for item in self.objects if type(item) is not Node] + list[KubeObject](other.nodes)
+        for shared in ("shape_of", "requested", "allocatable", "resources", "pod_lookup", "_request_table"):
+            vars(other)[shared] = getattr(self, shared)
+        for stale in ("node_lookup", "fingerprint"):
+            vars(other).pop(stale, None)
+        return other
 
     @cached_property
     def kubelet_version(self) -> Version | None:

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from kubeplace.model.errors import InputError
-from kubeplace.model.objects import LabelSelector, NodeSelector, Requirement
+from kubeplace.model.objects import LabelSelector, NodeSelector, Requirement, Taint
 from kubeplace.model.selectors import matches, parse_selector
 from tests.support import builders as b
 
@@ -151,6 +151,15 @@ def test_deriving_keeps_the_indices_and_leaves_the_original_alone():
     assert derived.node_index == {"b": 0, "c": 1, "a": 2}
     assert (derived.allocatable[0, 0], derived.pods) == (9000, [])
     assert (cluster.allocatable[0, 0], len(cluster.pods)) == (4000, 1)
+
+
+def test_tainting_nodes_leaves_the_original_alone():
+    cluster = b.cluster(b.node("a"), b.node("b"), b.pod("p", node="a"))
+    assert cluster.node_lookup.tolerated(()).all() and cluster.fingerprint
+    tainted = cluster.with_taints([1], [Taint(key="dead", effect="NoExecute")])
+    assert tainted.node_lookup.tolerated(()).tolist() == [True, False]
+    assert tainted.fingerprint == cluster.derive(add=tainted.nodes).fingerprint != cluster.fingerprint
+    assert not cluster.nodes[1].spec.taints
 
 
 def test_the_indexes_agree_with_a_scan():
