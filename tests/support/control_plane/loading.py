@@ -47,6 +47,10 @@ def _create(api, item, uids):
             raise
         created = api.request("PUT", path_of(kind, key), {"metadata": fresh["metadata"]})
     uids[kind, key] = created["metadata"]["uid"]
+    if kind == "PersistentVolumeClaim" and ("PersistentVolume", volume := item["spec"].get("volumeName")) in uids:
+        # The binder declares a bound claim Lost if its volume does not hold the claim's uid.
+        claim = {field: created["metadata"][field] for field in ("namespace", "name", "uid")}
+        api.patch("PersistentVolume", volume, {"spec": {"claimRef": claim}})
     if status := _status(item, created):
         api.patch(kind, key, {"status": status}, "status")
     if kind == "Pod" and item["metadata"].get("deletionTimestamp"):
