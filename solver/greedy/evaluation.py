@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from kubeplace.model.lookup import Mask
-from kubeplace.solver.greedy.framework import ALL_NODES, Check, Integers, Plugin, Rejection
+from kubeplace.solver.greedy.framework import ALL_NODES, Check, Integers, Plugin, Rejection, narrowing_reason
 from kubeplace.solver.greedy.pipeline import PRE_ENQUEUE, Prepared
 
 
@@ -19,8 +19,10 @@ def unavailable_message(nodes: int, reasons: Mapping[str, int]) -> str:
 class Evaluation:
     """It describes the moment at which it was made, whatever is placed later."""
 
-    def __init__(self, prepared: Prepared, nodes: int, overrides: dict[int, Rejection]) -> None:
-        """`overrides` are the rejections that nominated pods cause."""
+    def __init__(
+        self, prepared: Prepared, nodes: int, overrides: dict[int, Rejection], nominated: int | None = None
+    ) -> None:
+        """`overrides` are the rejections on nodes with nominated pods, and `nominated` is the pod's own node."""
         self.pod_rejection = prepared.rejection
         """Set when the pod was rejected before any node was looked at."""
         self.scores: dict[str, Integers] = {}
@@ -29,6 +31,7 @@ class Evaluation:
         self.feasible: Mask = np.full(nodes, prepared.rejection is None)
         self.feasible[list(overrides)] = False
         self._overrides = overrides
+        self._on_nominated = None if nominated is None else overrides.get(nominated)
         self._failures: list[tuple[Plugin, Check, Mask, Mask]] = []
 
         previous, reached = None, self.feasible
@@ -74,8 +77,11 @@ class Evaluation:
         among = ~self.feasible if among is None else among
         counts: Counter[str] = Counter()
         masks: dict[str, Mask] = {}
-        for _, check, failed, _ in self._failures:
-            if isinstance(check.reason, str):
+        for plugin, check, failed, _ in self._failures:
+            if check.narrows and self._on_nominated is not None:
+                # Upstream words this reason after the nominated node has failed, and so blames that plugin too.
+                masks[narrowing_reason(plugin.name, self._on_nominated.plugin)] = failed & among
+            elif isinstance(check.reason, str):
                 masks[check.reason] = masks.get(check.reason, False) | (failed & among)
             else:
                 counts.update(map(check.reason, np.flatnonzero(failed & among).tolist()))

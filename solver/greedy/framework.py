@@ -65,6 +65,10 @@ class Check:
         return self.resolvable if isinstance(self.resolvable, bool) else self.resolvable(nodes)
 
 
+def narrowing_reason(*plugins: str) -> str:
+    return f"node(s) didn't satisfy plugin(s) [{' '.join(sorted(set(plugins)))}]"
+
+
 def fixed_checks(reason: str | Callable[[int], str], allowed: Mask) -> list[Check]:
     """The check for a mask that no placement changes, or none if every node passes."""
     return [] if allowed.all() else [Check(reason, allowed.__getitem__, fixed=True)]

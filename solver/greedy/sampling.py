@@ -1,6 +1,7 @@
 """percentageOfNodesToScore: in a large cluster kube-scheduler stops once it has found enough feasible nodes."""
 
 from itertools import zip_longest
+from math import isqrt
 
 import numpy as np
 
@@ -35,13 +36,14 @@ def nodes_wanted(profile: Profile, candidates: int) -> int:
 
 
 class Sampler:
-    """Each scan starts where the last one stopped, whatever its profile."""
+    """Each scan starts where the last one stopped, whatever its profile. It mirrors `parallelism: 1`."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._order = node_order(cluster)
         self._cursor = 0
 
-    def sample(self, profile: Profile, prepared: Prepared, feasible: Mask) -> Integers:
+    def sample(self, profile: Profile, prepared: Prepared, feasible: Mask, nominated: int | None) -> Integers:
+        """`nominated` is a node that was tried first, and failed."""
         candidates = self._order
         for _, check in prepared.checks:
             if check.narrows:
@@ -50,7 +52,10 @@ class Sampler:
             return candidates
         scan = np.roll(candidates, -self._cursor)
         found, wanted = np.flatnonzero(feasible[scan]), nodes_wanted(profile, len(candidates))
-        # The scan ends at the first feasible node too many, which is looked at again next time.
-        visited = int(found[wanted]) if len(found) > wanted else len(scan)
-        self._cursor = (self._cursor + visited) % len(self._order)
-        return scan[found[:wanted]]
+        # The worker finishes the chunk in which it meets one feasible node too many.
+        chunk = isqrt(len(scan))
+        seen = scan[: (int(found[wanted]) // chunk + 1) * chunk] if len(found) > wanted else scan
+        kept, rejected = scan[found[:wanted]], seen[~feasible[seen]]
+        passed_over = len(rejected) + (nominated is not None and nominated not in rejected)
+        self._cursor = (self._cursor + len(kept) + passed_over) % len(self._order)
+        return kept

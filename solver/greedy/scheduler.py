@@ -18,6 +18,7 @@ from kubeplace.solver.greedy.pipeline import PRE_ENQUEUE, Pipeline, Prepared
 from kubeplace.solver.greedy.plugins.volume_binding import reservations_for, set_reservation
 from kubeplace.solver.greedy.plugins.volume_restrictions import ClaimUsers
 from kubeplace.solver.greedy.profile import Profile
+from kubeplace.solver.greedy.sampling import Sampler
 from kubeplace.solver.greedy.state import ClusterState
 from kubeplace.solver.greedy.tally import Census
 
@@ -202,10 +203,14 @@ class Scheduler:
     def _against_nominees(self, pod: int, node: int, prepared: Prepared) -> Rejection | None:
         priority = self.pod(pod).spec.priority
         ahead = [other for other in self._nominees[node] if other != pod and self.pod(other).spec.priority >= priority]
-        if not ahead:
+        if self.nominated.get(pod) == node:
+            # A pod's own nominated node is filtered before any narrowing applies.
+            prepared = Prepared([pair for pair in prepared.checks if not pair[1].narrows], prepared.rejection)
+        elif not ahead:
             return None
         with self.state.trial_with(ahead, node):
-            return prepared.run(node)
+            rejection = prepared.run(node)
+        return rejection or prepared.run(node)
 
     def check(self, pod: int, node: int) -> Rejection | None:
         """Why the filters refuse the pod on this node, or None if they pass."""
@@ -262,13 +267,22 @@ class Scheduler:
     def evaluate(self, pod: int) -> Evaluation:
         prepared = self.prepared(pod)
         held = {node: found for node in self._nominees if (found := self._against_nominees(pod, node, prepared))}
-        evaluation = Evaluation(prepared, len(self.cluster.nodes), held)
+        evaluation = Evaluation(prepared, len(self.cluster.nodes), held, self.nominated.get(pod))
         nodes = np.flatnonzero(evaluation.feasible)
         for name, score in self.scores(pod, nodes).items():
             evaluation.scores[name] = np.zeros_like(evaluation.total)
             evaluation.scores[name][nodes] = score
             evaluation.total += evaluation.scores[name]
         return evaluation
+
+    def candidates(self, pod: int, sampler: Sampler | None = None) -> Integers:
+        """The nodes to choose from: the pod's nominated node alone if that passes, or else the feasible ones."""
+        nominated, profile = self.nominated.get(pod), self.profile(pod)
+        if nominated is not None and self.check(pod, nominated) is None:
+            return np.array([nominated])
+        if sampler is None or profile is None:
+            return self.feasible(pod).nonzero()[0]
+        return sampler.sample(profile, self.prepared(pod), self.feasible(pod), nominated)
 
     def best_node(self, pod: int, nodes: Integers) -> int:
         """The one of these feasible nodes with the highest total. Ties fall by the seed."""

@@ -100,16 +100,8 @@ class _Cycle:
         self._failed[pod] = scheduler.changes
 
     def _choose(self, pod: int) -> int | None:
-        scheduler = self._scheduler
-        nominated = scheduler.nominated.get(pod)
-        if nominated is not None and scheduler.check(pod, nominated) is None:
-            return nominated
-        feasible = scheduler.feasible(pod)
-        if self._sampler is not None and (profile := scheduler.profile(pod)) is not None:
-            nodes = self._sampler.sample(profile, scheduler.prepared(pod), feasible)
-        else:
-            nodes = feasible.nonzero()[0]
-        return scheduler.best_node(pod, nodes) if len(nodes) else None
+        nodes = self._scheduler.candidates(pod, self._sampler)
+        return self._scheduler.best_node(pod, nodes) if len(nodes) else None
 
     def _fail(self, pod: int) -> int | str:
         """The node that preemption clears, or the pod's message."""

@@ -127,7 +127,7 @@ class DefaultPreemption:
         return [other for other in residents if self._priorities.item(other) < priority]
 
     def _started(self, pod: int) -> str:
-        moved = pod in self._deleted or self._scheduler.node_of[pod] != self._cluster.node_of[pod]
+        moved = pod in self._deleted or self._cluster.node_of.item(pod) not in (-1, self._scheduler.node_of.item(pod))
         return _NOW if moved else self._scheduler.pod(pod).status.start_time or _NOW
 
     def _budgets_of(self, pod: int) -> list[PodDisruptionBudget]:

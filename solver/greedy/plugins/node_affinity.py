@@ -14,6 +14,7 @@ from kubeplace.solver.greedy.framework import (
     PodRejectedError,
     Scorer,
     fixed_checks,
+    narrowing_reason,
 )
 from kubeplace.solver.greedy.memo import per_cluster
 from kubeplace.solver.greedy.profile import Profile
@@ -62,8 +63,7 @@ class NodeAffinity(Plugin):
         lookup, required, checks = self.cluster.node_lookup, pod.spec.affinity.node_affinity.required, []
         named = _named_nodes(self.cluster, required) if required and required.node_selector_terms else None
         if named is not None:
-            reason = "node(s) didn't satisfy plugin(s) [NodeAffinity]"
-            checks.append(Check(reason, named.__getitem__, fixed=True, narrows=True))
+            checks.append(Check(narrowing_reason(self.name), named.__getitem__, fixed=True, narrows=True))
         if self.profile.added_affinity is not None:
             enforced = lookup.node_selector(self.profile.added_affinity.required)
             checks += fixed_checks("node(s) didn't match scheduler-enforced node affinity", enforced)
