@@ -22,7 +22,7 @@ def check_writable(path: str | Path, inputs: Iterable[str | Path | None] = ()) -
         if path.exists() and not os.access(path, os.W_OK):
             raise InputError(f"cannot write {path}: Permission denied")
         if not _is_stream(path):
-            probe = _temporary_beside(path.resolve())
+            probe = _temporary_beside(Path(os.path.realpath(path)))
             probe.touch(exist_ok=False)
             probe.unlink()
 
@@ -34,7 +34,7 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
         if _is_stream(path):
             path.write_bytes(data)
             return
-        target = path.resolve()
+        target = Path(os.path.realpath(path))
         temporary = _temporary_beside(target)
         try:
             with temporary.open("xb") as file:

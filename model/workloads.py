@@ -6,6 +6,7 @@ from itertools import islice
 from kubeplace.model import creation
 from kubeplace.model.fingerprint import digest
 from kubeplace.model.objects import Controller, LabelSelector, Pod, PodTemplate
+from kubeplace.model.requests import larger, total_requests
 from kubeplace.model.workspace import Workspace
 
 HASH_LABEL = "pod-template-hash"
@@ -24,7 +25,7 @@ def reconcile(space: Workspace, controller: Controller, before: Controller | Non
         owner, pods = controller, space.pods_of(controller) + _adopt(space, controller)
 
     active = [pod for pod in pods if not (pod.finished or pod.terminating)]
-    if changed:
+    if changed or (before is None and _outgrows(space, controller, active)):
         space.remove_pods(active)
         if active:
             space.notes.append(f"{controller.kind} {controller.key}: a new template replaces {len(active)} pod(s)")
@@ -52,6 +53,14 @@ def _same_template(space: Workspace, first: Controller, second: Controller) -> b
         return labels, space.admission.pod_spec(template.spec, first.namespace, labels)
 
     return essence(first.spec.template) == essence(second.spec.template)
+
+
+def _outgrows(space: Workspace, controller: Controller, pods: list[Pod]) -> bool:
+    """Where the dump lacks the old template, larger requests than its pods have are the one sure sign of a change."""
+    template = controller.spec.template
+    wanted = total_requests(space.admission.pod_spec(template.spec, controller.namespace, template.metadata.labels))
+    dumped = [total_requests(pod.spec) for pod in pods if pod.metadata.uid]
+    return bool(dumped) and all(larger(has, wanted) != has for has in dumped)
 
 
 def _owned_by(space: Workspace, pod: Pod, owner: Controller) -> Pod:

@@ -1,5 +1,6 @@
 """From files, or parsed objects, to a cluster."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from kubeplace.model.reading.documents import DUMP_COMMAND
 from kubeplace.model.reading.fields import Raw
 from kubeplace.model.reading.gaps import gap_warnings
 from kubeplace.model.reading.merging import Merged
-from kubeplace.model.reading.sources import files_in, read_text, source_name
+from kubeplace.model.reading.sources import STDIN, files_in, read_text, source_name
 from kubeplace.model.reading.typed import completed
 
 _MAX_DOUBTS = 10
@@ -43,7 +44,7 @@ def _decode(paths: Iterable[str | Path], decoder: Decoder) -> list[KubeObject]:
     given = [paths] if isinstance(paths, str | Path) else list(paths)
     objects: list[KubeObject] = []
     for path in given:
-        in_folder = Path(path).is_dir() and str(path) not in ("", "-")
+        in_folder = str(path) != STDIN and os.path.isdir(path)
         files: list[str | Path] = [*files_in(Path(path))] if in_folder else [path]
         if not files:
             raise InputError(f"{path}: the folder holds no .json, .yaml or .yml file")

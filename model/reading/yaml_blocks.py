@@ -19,6 +19,7 @@ _SCALAR = rf"(?P<plain>{_WORD}(?: {_WORD})*+)|\"(?P<quoted>[ !#-\[\]-~]*)\"|(?P<
 _ONE_VALUE = re.compile(_SCALAR)
 _ENTRY = re.compile(rf"(?P<key>{_WORD}):(?: (?:{_SCALAR})\Z|\n(?P<indent> *)(?=- |{_WORD}:[ \n]))")
 _BLOCK = re.compile(rf"- |{_WORD}:[ \n]")
+_LEADING_COMMENTS = re.compile(r"\A(?:(?:#[ -~]*)?\n)*+")
 _MAX_CACHED_LENGTH = 2**13
 _MAX_CACHED_ENTRIES = 2**14
 
@@ -54,8 +55,9 @@ class _BlockParser:
         self._known: dict[int, dict[str, Any]] = defaultdict(dict)
 
     def documents(self, text: str) -> list[Any]:
-        if _BLOCK.match(text):
-            return [self._block(text.removesuffix("\n"), 0)]
+        body = _LEADING_COMMENTS.sub("", text, count=1)
+        if _BLOCK.match(body):
+            return [self._block(body.removesuffix("\n"), 0)]
         return parse_stream(text + "\n", aliases=False)
 
     def _block(self, text: str, indent: int) -> Any:

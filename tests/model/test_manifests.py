@@ -130,6 +130,14 @@ def test_a_changed_template_replaces_the_old_pods():
     assert "Deployment default/web: a new template replaces 3 pod(s)" in cluster.warnings
 
 
+def test_larger_requests_replace_pods_whose_controllers_the_dump_lacks():
+    snapshot = [item for item in running_deployment() if item["kind"] in ("Node", "Pod")]
+    for item in snapshot:
+        item["metadata"]["uid"] = item["metadata"]["name"]
+    assert b.cluster(snapshot, b.manifest("Deployment", "web", 3)).node_of.tolist() == [0, 0, 1]
+    assert b.cluster(snapshot, b.manifest("Deployment", "web", 3, cpu="2")).node_of.tolist() == [-1, -1, -1]
+
+
 def test_a_stateful_set_loses_its_highest_ordinals():
     snapshot = [b.node("a"), b.replicated("db", "aaa", kind="StatefulSet")]
     assert placement(b.cluster(snapshot, b.manifest("StatefulSet", "db", 1))) == {"db-0": "a"}
