@@ -1,5 +1,7 @@
 """Each tier as a sum to minimise. In a neighbourhood it equals the tier's value up to a constant."""
 
+from functools import cached_property
+
 import numpy as np
 
 from kubeplace.solver.cpsat.constraints import add_constraints, moved
@@ -8,6 +10,8 @@ from kubeplace.solver.cpsat.score import score_expression
 from kubeplace.solver.cpsat.variables import Variables
 from kubeplace.solver.problem.problem import Measure, Tier
 from kubeplace.solver.problem.score import Score
+
+LARGEST_RANGE = 2**44
 
 
 class Objectives:
@@ -30,7 +34,7 @@ class Objectives:
             case Measure.BROKEN:
                 return self._broken
             case Measure.COST:
-                return self.price() + moved(variables, np.full(len(problem.free), problem.move_price))
+                return self.price + moved(variables, np.full(len(problem.free), problem.move_price))
             case Measure.MOVES:
                 return moved(variables, np.ones(len(problem.free), int))
             case Measure.RELUCTANCE:
@@ -39,6 +43,7 @@ class Objectives:
                 charges = moved(variables, self.score.move_charge(problem.move_points))
                 return charges - score_expression(variables, self.score)
 
+    @cached_property
     def price(self) -> Sum:
         variables, problem, model = self.variables, self.problem, self.variables.model
         kept = [ONE if occupied else ZERO for occupied in problem.occupied(variables.outside).tolist()]
@@ -64,3 +69,15 @@ class Objectives:
             room = int(problem.capacity[node, resource] - variables.outside_load[node, resource])
             load = [(int(problem.least_need[cell.pod_class, resource]), cell.count) for cell in cells]
             variables.model.at_most(Sum.weighted([*load, (-room, kept)]), 0)
+
+
+def merged(tiers: list[Sum]) -> list[Sum]:
+    """Fewer sums that rank solutions the same: each weighs a tier above the whole range of those after it."""
+    sums: list[Sum] = []
+    for tier in reversed([tier for tier in tiers if tier.variables]):
+        weight = sums[-1].high - sums[-1].low + 1 if sums else 0
+        if sums and weight * (tier.high - tier.low) < LARGEST_RANGE:
+            sums[-1] = Sum.weighted([(weight, tier), (1, sums[-1])])
+        else:
+            sums.append(tier)
+    return sums[::-1]

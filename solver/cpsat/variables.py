@@ -111,6 +111,16 @@ class Variables:
                     tally.terms[domain].append(term)
         return tally
 
+    def differ_from(self, placement: Placement) -> None:
+        """Rules out one solution."""
+        counts = Counter(zip(self.problem.class_of[self.pods].tolist(), placement[self.pods].tolist(), strict=True))
+        differences = []
+        for cells in self.of_class.values():
+            for cell in cells:
+                count = counts[cell.pod_class, cell.node]
+                differences += [self.model.exceeds(cell.count, count), ~self.model.exceeds(cell.count, count - 1)]
+        self.model.at_least(Sum.of(differences), 1)
+
     def read(self, value: Callable[[Sum], int]) -> Placement:
         """The canonical placement of a solution."""
         placement = self.outside.copy()

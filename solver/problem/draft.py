@@ -40,6 +40,10 @@ class Draft:
         self.exact = True
         """A translation that is stricter than Kubernetes clears this."""
         self.mask_of = np.zeros(len(self.classes), np.int64)
+        self.true_mask_of = self.mask_of.copy()
+        """Without what `narrow` has taken away."""
+        self.set_aside = np.zeros_like(cluster.allocatable)
+        """Room, by node and resource, that the problem leaves unused although Kubernetes might not."""
         self.masks: list[Mask] = []
         self._mask_numbers: dict[bytes, int] = {}
         self._topologies: dict[tuple[str, bytes | None], Topology] = {}
@@ -58,7 +62,18 @@ class Draft:
 
     def restrict(self, pod_class: PodClass, nodes: Mask) -> None:
         """The class's pods arrive only on these nodes."""
-        self.mask_of[pod_class.index] = self._intern(self.eligible(pod_class) & nodes)
+        index = pod_class.index
+        is_narrowed = self.mask_of[index] != self.true_mask_of[index]
+        self.true_mask_of[index] = self._intern(self.masks[self.true_mask_of[index]] & nodes)
+        self.mask_of[index] = (
+            self._intern(self.eligible(pod_class) & nodes) if is_narrowed else self.true_mask_of[index]
+        )
+
+    def narrow(self, pod_class: PodClass, nodes: Mask) -> None:
+        """Like `restrict`, where Kubernetes would allow more."""
+        if (self.eligible(pod_class) & ~nodes).any():
+            self.mask_of[pod_class.index] = self._intern(self.eligible(pod_class) & nodes)
+            self.exact = False
 
     def topology(self, key: str, eligible: bytes | None = None) -> Topology:
         """The domains of a node label, on all nodes or on those of a mask given as bytes."""

@@ -69,19 +69,23 @@ class Problem:
     drained: Mask
 
     resources: tuple[str, ...]
-    rules: tuple[Rule, ...]
-    shared_units: tuple[SharedUnit, ...]
-    floors: tuple[tuple[Mask, int], ...]
+    rules: tuple[Rule, ...] = ()
+    shared_units: tuple[SharedUnit, ...] = ()
+    floors: tuple[tuple[Mask, int], ...] = ()
     """Sets of nodes, each with the number of them that must be kept."""
 
-    tiers: tuple[Tier, ...]
-    max_moves: int | None
-    move_price: int
-    move_points: float
-    price_scale: float
+    tiers: tuple[Tier, ...] = ()
+    max_moves: int | None = None
+    move_price: int = 0
+    move_points: float = 0.0
+    price_scale: float = 1.0
     """`price` units in one unit of the user's prices."""
-    exact: bool
-    """False if some rule is stricter here than in Kubernetes. Nothing can be proved then."""
+    loosened: "Problem | None" = None
+    """Where some rule is stricter here than in Kubernetes: the problem without such rules, the only source of bounds."""
+
+    @property
+    def exact(self) -> bool:
+        return self.loosened is None
 
     @property
     def node_count(self) -> int:

@@ -1,5 +1,6 @@
 """Turns a cluster and a goal into a problem."""
 
+from dataclasses import replace
 from math import floor, log10
 
 import numpy as np
@@ -9,7 +10,7 @@ from kubeplace.model.errors import InputError
 from kubeplace.model.plan import Goal
 from kubeplace.model.prices import node_prices
 from kubeplace.solver.options import Options
-from kubeplace.solver.problem.arrays import Floats, Integers
+from kubeplace.solver.problem.arrays import Floats, Integers, Mask
 from kubeplace.solver.problem.draft import Draft
 from kubeplace.solver.problem.movable import Movability
 from kubeplace.solver.problem.problem import Measure, Problem, Tier
@@ -61,14 +62,14 @@ def translate(cluster: Cluster, options: Options, movability: Movability) -> Pro
         if not movability.daemon[pod_class.example]:
             draft.restrict(pod_class, ~movability.drained)
 
-    used_masks, mask_of = np.unique(draft.mask_of, return_inverse=True)
+    masks, mask_of = _used_masks(draft, draft.mask_of)
     level = _priority_levels(draft)
     prices = _prices(cluster, options)
     # Six digits keep a price list exact.
     price_scale = 10.0 ** (5 - floor(log10(prices.max()))) if prices.any() else 1.0
     charges_price = options.goal is Goal.CONSOLIDATE
     real = np.array([node.name not in options.spare_nodes for node in cluster.nodes], bool)
-    return Problem(
+    problem = Problem(
         home=cluster.node_of,
         class_of=draft.class_of,
         free=draft.is_free[example],
@@ -82,7 +83,7 @@ def translate(cluster: Cluster, options: Options, movability: Movability) -> Pro
         held=np.column_stack([resource.held for resource in draft.resources]),
         checked=np.column_stack([resource.checked for resource in draft.resources]),
         capacity=np.column_stack([resource.capacity for resource in draft.resources]),
-        masks=np.array([draft.masks[mask] for mask in used_masks], bool).reshape(len(used_masks), len(real)),
+        masks=masks,
         price=np.round(prices * price_scale).astype(np.int64),
         always_kept=np.array([why is not None for why in movability.keep_reason], bool) & ~movability.drained & real,
         drained=movability.drained,
@@ -97,8 +98,24 @@ def translate(cluster: Cluster, options: Options, movability: Movability) -> Pro
         else 0,
         move_points=options.move_charge if options.goal is Goal.BALANCE else 0.0,
         price_scale=price_scale,
-        exact=draft.exact,
     )
+    return problem if draft.exact else _narrowed(problem, draft)
+
+
+def _used_masks(draft: Draft, mask_of: Integers) -> tuple[Mask, Integers]:
+    used, renumbered = np.unique(mask_of, return_inverse=True)
+    return np.array([draft.masks[mask] for mask in used], bool).reshape(len(used), len(draft.cluster.nodes)), renumbered
+
+
+def _narrowed(problem: Problem, draft: Draft) -> Problem:
+    """The problem with its room set aside, and with a loosened twin of true masks and the nodes' own resources."""
+    masks, mask_of = _used_masks(draft, draft.true_mask_of)
+    own = len(draft.cluster.resources)
+    checked, capacity = problem.checked.copy(), problem.capacity.copy()
+    checked[:, own:] = False
+    capacity[:, :own] -= draft.set_aside
+    loosened = replace(problem, masks=masks, mask_of=mask_of, checked=checked, rules=(), shared_units=())
+    return replace(problem, capacity=capacity, loosened=loosened)
 
 
 def _priority_levels(draft: Draft) -> Integers:

@@ -80,6 +80,5 @@ def _shun_departing_partners(draft: Draft, rule: Presence, owners: list[PodClass
     for topology in rule.topologies:
         deserted = (topology.around(departing) > 0) & (topology.around(lasting) == 0)
         for pod_class in owners:
-            if pod_class.free and pod_class.running and deserted.any():
-                draft.restrict(pod_class, ~deserted)
-                draft.exact = False
+            if pod_class.free and pod_class.running:
+                draft.narrow(pod_class, ~deserted)

@@ -22,7 +22,8 @@ def translate_resources(draft: Draft) -> None:
     checked &= need > 0
 
     free = np.array([pod_class.free for pod_class in classes], bool)
-    capacity = cluster.allocatable - _held_for_nominees(draft, need)
+    capacity = cluster.allocatable.copy()
+    _set_aside_for_nominees(draft, need)
     if draft.options.max_load < 100:
         most = (cluster.allocatable[:, [CPU, MEMORY]] * draft.options.max_load // 100).astype(np.int64)
         capacity[:, [CPU, MEMORY]] = np.minimum(capacity[:, [CPU, MEMORY]], most)
@@ -33,16 +34,14 @@ def translate_resources(draft: Draft) -> None:
         draft.resources.append(Resource(name, *(array[:, column] for array in (capacity, need, held, checked))))
 
 
-def _held_for_nominees(draft: Draft, need: Integers) -> Integers:
+def _set_aside_for_nominees(draft: Draft, need: Integers) -> None:
     """A pod that waits for its victims to go holds room on its nominated node meanwhile."""
     cluster = draft.cluster
-    held = np.zeros_like(cluster.allocatable)
     for pod_class in draft.classes:
         node = cluster.node_index.get(pod_class.live.status.nominated_node_name)
         if node is not None and not pod_class.running and pod_class.profile is not None:
             wanted = need[pod_class.index] * len(pod_class.members)
             room = cluster.allocatable[node] - cluster.requested[cluster.node_of == node].sum(axis=0)
             if not pod_class.free or ((wanted > room) & (wanted > 0)).any():
-                held[node] += wanted
+                draft.set_aside[node] += wanted
                 draft.exact = False
-    return held

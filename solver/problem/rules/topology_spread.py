@@ -25,9 +25,7 @@ def translate_topology_spread(draft: Draft) -> None:
             owners[constraint].append(pod_class)
         for constraint in versions[-1] if pod_class.free else ():
             # Other filters see to this, unless the profile turns them off.
-            if (draft.eligible(pod_class) & ~constraint.eligible).any():
-                draft.restrict(pod_class, constraint.eligible)
-                draft.exact = False
+            draft.narrow(pod_class, constraint.eligible)
     for constraint, classes in owners.items():
         topology, counted = draft.topology(constraint.key, constraint.eligible_bytes), constraint.counted_pods(cluster)
         if topology.size and len(counted):

@@ -1,0 +1,1 @@
+"""A compiled local search that packs pods within capacity in few moves."""

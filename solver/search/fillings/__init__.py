@@ -1,0 +1,1 @@
+"""Column generation over node fillings, for clusters in which a node holds only a few large pods."""

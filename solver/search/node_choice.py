@@ -1,0 +1,161 @@
+"""Picks the nodes to keep: the cheapest set that covers the pods' needs with a margin, and forces the fewest moves."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from ortools.linear_solver import pywraplp
+
+from kubeplace.solver.cpsat.model import Model, Sum
+from kubeplace.solver.cpsat.solving import minimise
+from kubeplace.solver.problem.arrays import Floats, Integers, Mask, Placement, group
+from kubeplace.solver.problem.primitives import Spread
+from kubeplace.solver.search.aggregate import NO_CAP, Aggregate
+from kubeplace.solver.search.budget import Budget
+from kubeplace.solver.search.context import Context
+from kubeplace.solver.search.relaxation import Valuation
+
+MOST_NODE_SETS = 40
+MOST_DOMAINS = 8
+LEEWAY = 4
+"""How far the integer program may stray from the linear one, in nodes of each kind."""
+PRECISION = 100_000
+FIRST_MARGIN = 0.02
+
+
+@dataclass
+class Cover:
+    """The kept nodes' supply must reach the demand, times one plus the margin."""
+
+    supply: Floats
+    demand: float
+    margin: float = 0.0
+    resource: int = -1
+
+    def surplus(self, kept: Mask) -> float:
+        return float(self.supply[kept].sum() / self.demand - 1)
+
+
+class NodeChooser:
+    def __init__(self, context: Context, placement: Placement, worth: Valuation) -> None:
+        self.context, problem, aggregate = context, context.problem, context.aggregate
+        placed = aggregate.placed(placement)
+        self.must_keep = aggregate.must_keep.copy()
+        self.residents = np.bincount(problem.home[problem.movable], minlength=problem.node_count)
+        # Where moves are free they still break ties.
+        self.cost = problem.price - max(problem.move_price, problem.price.max() / 1e5) * self.residents
+        self.covers = _covers(aggregate, placed)
+        if demand := float(worth.pod[placed > 0] @ placed[placed > 0]):
+            self.covers.append(Cover(worth.node, demand, FIRST_MARGIN))
+        self.covers += [Cover(nodes * 1.0, floor) for nodes, floor in problem.floors if floor]
+
+    def choose(self, budget: Budget, most_evicted: int | None) -> Mask:
+        """`most_evicted` limits the pods on the nodes left out."""
+        usable, covers = ~self.context.problem.drained | self.must_keep, list(self.covers)
+        if most_evicted is not None and (staying := int(self.residents.sum()) - most_evicted) > 0:
+            covers.append(Cover(self.residents * 1.0, staying))
+        # A cover that all nodes together cannot meet asks for all that supply it.
+        supply = np.array([cover.supply * usable / (cover.demand * (1 + cover.margin)) for cover in covers])
+        supply = supply.reshape(len(covers), len(usable))
+        supply /= supply.sum(axis=1, keepdims=True).clip(1e-30, 1)
+        supply = supply[supply.any(axis=1)]
+        return self._round(supply, usable, self._fractions(supply, usable), budget)
+
+    def _fractions(self, supply: Floats, usable: Mask) -> Floats:
+        solver = pywraplp.Solver.CreateSolver("GLOP")
+        kept = [solver.NumVar(int(low), int(high), "") for low, high in zip(self.must_keep, usable, strict=True)]
+        for variable, cost in zip(kept, self.cost / self.context.problem.price.max(), strict=True):
+            solver.Objective().SetCoefficient(variable, cost)
+        for shares in supply:
+            row = solver.Constraint(1 - 1e-9, solver.infinity())
+            for node in np.flatnonzero(shares).tolist():
+                row.SetCoefficient(kept[node], shares[node])
+        if solver.Solve() != pywraplp.Solver.OPTIMAL:
+            return usable * 1.0
+        return np.array([variable.solution_value() for variable in kept])
+
+    def _round(self, supply: Floats, usable: Mask, fractions: Floats, budget: Budget) -> Mask:
+        """Lets CP-SAT settle the nodes at the edge of each kind: the worst ones kept, and the best ones left out."""
+        kept, model = fractions > 1e-6, Model()
+        kind_of = np.where(usable & ~self.must_keep, self.context.aggregate.kind_of, -1)
+        open_: dict[int, Sum] = {}
+        for nodes in group(kind_of, self.context.aggregate.kind_count):
+            nodes = nodes[np.lexsort((self.cost[nodes], -fractions[nodes]))]
+            edge = int(kept[nodes].sum())
+            previous = None
+            for node in nodes[max(0, edge - LEEWAY) : edge + LEEWAY].tolist():
+                open_[node] = model.boolean(kept[node])
+                if previous is not None and np.array_equal(supply[:, node], supply[:, previous]):
+                    model.at_most(open_[node] - open_[previous], 0)
+                previous = node
+        settled = kept.copy()
+        settled[list(open_)] = False
+        for shares in supply * PRECISION * len(kept):
+            terms = [(int(np.ceil(shares[node])), chosen) for node, chosen in open_.items()]
+            model.at_least(Sum.weighted(terms), int(PRECISION * len(kept) - shares[settled].sum()))
+        cost = Sum.weighted((round(self.cost[node]), chosen) for node, chosen in open_.items())
+        outcome = minimise(model, cost, self.context.effort(budget))
+        budget.charge(outcome.work)
+        if outcome.solution is not None:
+            kept[list(open_)] = [outcome.value(chosen) for chosen in open_.values()]
+        return kept
+
+    def narrow_margins(self, factor: float) -> None:
+        for cover in self.covers:
+            cover.margin *= factor
+
+    def widen_margin(self, kept: Mask, strain: Floats) -> None:
+        """After `kept` proved too tight. `strain` tells, by node and resource, how hard it was to stay within room."""
+        blamed = [cover for cover in self.covers if cover.resource >= 0 and (kept & (cover.supply > 0)).any()]
+        if blamed:
+            worst = max(blamed, key=lambda cover: strain[kept & (cover.supply > 0), cover.resource].mean())
+            worst.margin = max(worst.margin, worst.surplus(kept)) * 1.15 + 0.001
+
+
+def _covers(aggregate: Aggregate, placed: Integers) -> list[Cover]:
+    """Each set of nodes to which some pods are confined must have their resources, and a node for each that needs one."""
+    confined = _confined(aggregate, placed)
+    sets = np.array([np.frombuffer(nodes, bool) for nodes in confined])
+    demands, covers = [], []
+    for nodes, entries in zip(sets, confined.values(), strict=True):
+        rows, counts = np.array(entries).T
+        demands.append(counts @ aggregate.need[rows].astype(float))
+        if (capped := aggregate.cap[rows] < NO_CAP).any():
+            covers.append(Cover(nodes * 1.0, float(np.ceil(counts / aggregate.cap[rows])[capped].max())))
+    covers = sorted(covers, key=lambda cover: cover.supply.sum() / cover.demand)[:MOST_NODE_SETS]
+    demand = np.array(demands)
+    pressure = (demand / (sets @ aggregate.room.astype(float)).clip(1)).max(axis=1)
+    for nodes in [*sets[np.argsort(-pressure, kind="stable")[:MOST_NODE_SETS]], sets.any(axis=0)]:
+        inside = demand[~(sets & ~nodes).any(axis=1)].sum(axis=0)
+        covers += [
+            Cover(aggregate.room[:, resource] * nodes * 1.0, inside[resource], FIRST_MARGIN, resource)
+            for resource in np.flatnonzero(inside).tolist()
+        ]
+    return covers
+
+
+def _confined(aggregate: Aggregate, placed: Integers) -> dict[bytes, list[tuple[int, int]]]:
+    """By set of nodes: pairs of a free class's row and how many of its pods must be in the set."""
+    problem = aggregate.problem
+    reach = [aggregate.reach[row].tobytes() for row in range(len(placed))]
+    nodes_of = {kinds: np.frombuffer(kinds, bool)[aggregate.kind_of] for kinds in set(reach)}
+    confined: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
+    left = placed.copy()
+    for rule in problem.rules:
+        if not isinstance(rule, Spread) or rule.low_is_zero or rule.topology.size > MOST_DOMAINS:
+            continue
+        classes, domains = np.unique(problem.class_of[rule.counted]), rule.topology.size
+        row = int(np.searchsorted(aggregate.classes, classes[0]))
+        if len(classes) == 1 and problem.free[classes[0]] and left[row] == placed[row]:
+            skew = rule.max_skew + rule.broken(problem.home, problem.home)
+            if (each := -(((domains - 1) * skew - int(placed[row])) // domains)) > 0:
+                left[row] -= each * domains
+                for domain in range(domains):
+                    nodes = nodes_of[reach[row]] & (rule.topology.of_node[:-1] == domain)
+                    confined[nodes.tobytes()].append((row, each))
+    rest: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
+    for row in np.flatnonzero(left > 0).tolist():
+        rest[reach[row]].append((row, int(left[row])))
+    for kinds, entries in rest.items():
+        confined[nodes_of[kinds].tobytes()] += entries
+    return confined

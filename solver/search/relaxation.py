@@ -1,0 +1,152 @@
+"""A linear program over merged classes and node kinds, which puts a price on each resource of each kind.
+
+The program only suggests prices. What they prove is worked out from the true classes and nodes, so neither the merging
+nor the solver's tolerances can make a bound false.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from ortools.linear_solver import pywraplp
+
+from kubeplace.solver.problem.arrays import Floats, Integers
+from kubeplace.solver.search.aggregate import NO_CAP, Aggregate, first_of_each, number_rows
+from kubeplace.solver.search.budget import Budget
+
+MOST_VARIABLES = 9000
+ROUNDING = 1e-9
+"""Floating-point sums are trusted up to this share."""
+
+
+@dataclass(frozen=True)
+class Valuation:
+    """In every placement, the pods are worth no more than the nodes that hold them."""
+
+    pod: Floats
+    """By free class; infinite if it fits nowhere."""
+    node: Floats
+    left_out: Floats
+    """By free class: the share of its pods that the program left without a node."""
+
+
+def valuation(aggregate: Aggregate, required: Integers, optional: Integers, budget: Budget) -> Valuation:
+    """Minimises the optional pods left out or, if there are none, the price of the nodes that hold the required."""
+    program = _Program(aggregate, required, optional)
+    resource_price = np.zeros(aggregate.most_room.shape)
+    seat_price = np.zeros(program.most.shape)
+    left_out = np.zeros(len(program.most))
+    while program.solve(budget):
+        resource_price, seat_price, left_out = *program.prices(), program.shares_left_out()
+        if budget.is_over() or not program.add_violated_seat_limits():
+            break
+    by_kind = aggregate.need @ resource_price.T + seat_price[program.item_of]
+    seats = (seat_price * program.most).sum(axis=0)
+    return Valuation(
+        pod=np.where(aggregate.reach, by_kind, np.inf).min(axis=1) * (1 - ROUNDING),
+        node=(aggregate.room * resource_price[aggregate.kind_of]).sum(axis=1) + seats[aggregate.kind_of],
+        left_out=left_out[program.item_of],
+    )
+
+
+def _merge(aggregate: Aggregate, is_optional: Integers) -> Integers:
+    """Numbers the classes by item, merging no more than it takes to keep the program small."""
+    reach, need = number_rows(aggregate.reach), number_rows(aggregate.need)
+    own = np.arange(1, len(reach) + 1)
+    reachable = aggregate.reach @ np.bincount(aggregate.kind_of)
+    total = aggregate.bulk.sum(axis=1, keepdims=True).clip(1e-30)
+    keys = [
+        [need, own * (aggregate.cap < aggregate.size)],
+        [need, own * (aggregate.size > 0.1 * reachable * aggregate.cap)],
+    ]
+    for grain in (256, 64, 16, 4, 1):
+        # Required pods differ only in their mix of resources; the optional are counted, so their size matters too.
+        size = is_optional * np.round(np.log2(total[:, 0]) * grain / 4)
+        keys.append([number_rows(np.ceil(aggregate.bulk / total * grain)), size.astype(np.int64)])
+    for key in keys:
+        item_of = number_rows(np.column_stack([reach, is_optional, *key]))
+        if aggregate.reach[first_of_each(item_of)].sum() <= MOST_VARIABLES:
+            break
+    return item_of
+
+
+class _Program:
+    def __init__(self, aggregate: Aggregate, required: Integers, optional: Integers) -> None:
+        self.item_of = item_of = _merge(aggregate, (optional > 0).astype(np.int64))
+        example = first_of_each(item_of)
+        count = np.bincount(item_of, required + optional)
+        need = np.stack([np.bincount(item_of, column * (required + optional)) for column in aggregate.need.T], axis=1)
+        need /= count.clip(1)[:, None]
+        self.most = self._most_on_a_node(aggregate, example)
+        nodes = np.bincount(aggregate.kind_of)
+        room = np.stack([np.bincount(aggregate.kind_of, column) / nodes for column in aggregate.room.T], axis=1)
+        self.unit = room.clip(1)
+
+        self.solver = solver = pywraplp.Solver.CreateSolver("GLOP")
+        objective, price = solver.Objective(), np.bincount(aggregate.kind_of, aggregate.problem.price) / nodes
+        self.price_unit = 1.0 if optional.any() else max(1.0, price.max())
+        least = nodes if optional.any() else np.bincount(aggregate.kind_of, aggregate.must_keep)
+        self.on = [solver.NumVar(float(low), float(high), "") for low, high in zip(least, nodes, strict=True)]
+        self.capacity_rows = [[solver.Constraint(-solver.infinity(), 0) for _ in row] for row in room]
+        for kind, on in enumerate(self.on):
+            objective.SetCoefficient(on, 0.0 if optional.any() else price[kind] / self.price_unit)
+            for resource, row in enumerate(self.capacity_rows[kind]):
+                row.SetCoefficient(on, -room[kind, resource] / self.unit[kind, resource])
+
+        self.count, self.seats, self.left_out = count, {}, {}
+        self.seat_rows: dict[tuple[int, int], pywraplp.Constraint] = {}
+        spare = np.bincount(item_of, optional)
+        for item in np.flatnonzero(count).tolist():
+            row, left_out = solver.Constraint(count[item], count[item]), solver.NumVar(0, solver.infinity(), "")
+            row.SetCoefficient(left_out, 1)
+            self.left_out[item] = left_out
+            # Leaving out a required pod is possible at a high cost, so that there are always prices.
+            objective.SetCoefficient(left_out, 1 if spare[item] else 1000)
+            used = np.flatnonzero(need[item]).tolist()
+            for kind in np.flatnonzero(aggregate.reach[example[item]]).tolist():
+                self.seats[item, kind] = seats = solver.NumVar(0, solver.infinity(), "")
+                row.SetCoefficient(seats, 1)
+                shares = (need[item] / self.unit[kind]).tolist()
+                for resource in used:
+                    self.capacity_rows[kind][resource].SetCoefficient(seats, shares[resource])
+
+    def _most_on_a_node(self, aggregate: Aggregate, example: Integers) -> Integers:
+        """By item and kind."""
+        least = aggregate.need[example]
+        np.minimum.at(least, self.item_of, aggregate.need)
+        fitting = np.where(least[:, None] > 0, aggregate.most_room // least.clip(1)[:, None], NO_CAP).min(axis=2)
+        most: Integers = np.minimum(fitting, np.bincount(self.item_of, aggregate.cap).astype(np.int64)[:, None])
+        return most
+
+    def solve(self, budget: Budget) -> bool:
+        if not budget.clock.counts_work:
+            self.solver.SetTimeLimit(max(20, int(1000 * budget.left)))
+        budget.charge(1e-5 * len(self.seats))
+        return bool(self.solver.Solve() == pywraplp.Solver.OPTIMAL)
+
+    def prices(self) -> tuple[Floats, Floats]:
+        resource = np.array([[-row.dual_value() for row in rows] for rows in self.capacity_rows]) / self.unit
+        seat = np.zeros(self.most.shape)
+        for cell, row in self.seat_rows.items():
+            seat[cell] = -row.dual_value()
+        return resource.clip(0) * self.price_unit, seat.clip(0) * self.price_unit
+
+    def shares_left_out(self) -> Floats:
+        shares = np.zeros(len(self.count))
+        for item, left_out in self.left_out.items():
+            shares[item] = left_out.solution_value() / self.count[item]
+        return shares
+
+    def add_violated_seat_limits(self) -> bool:
+        """seats <= most on a node * nodes on. Few of these ever bind, so each is added once it is broken."""
+        on = [variable.solution_value() for variable in self.on]
+        violated = {
+            item
+            for (item, kind), seats in self.seats.items()
+            if seats.solution_value() > self.most[item, kind] * on[kind] + 1e-6
+        }
+        cells = [cell for cell in self.seats if cell[0] in violated and cell not in self.seat_rows]
+        for item, kind in cells:
+            self.seat_rows[item, kind] = row = self.solver.Constraint(-self.solver.infinity(), 0)
+            row.SetCoefficient(self.seats[item, kind], 1)
+            row.SetCoefficient(self.on[kind], -float(self.most[item, kind]))
+        return bool(cells)
