@@ -88,8 +88,8 @@ class AffinityScores:
     def translate(self, subject: Subject, ties: Ties, reach: Integers) -> tuple[list[Preference], list[Pull]]:
         """The plugin stretches any range of raw scores to 0..100.
 
-        That range is taken to be the fixed pods' or, if wider, what the free ones make: pods that repel end at most
-        one apart, and pods that attract are at least as dense as an even spread.
+        That range is taken as the widest of the fixed pods', the rehearsal's, and the least that a free crowd makes:
+        pods that repel end one apart, and pods that attract are no thinner than an even spread.
         """
         if not ties:
             return [], []
@@ -100,7 +100,10 @@ class AffinityScores:
         free_range = 0
         for crowd, weight in ties:
             if others := crowd.others(subject.example):
-                free_range += weight * math.ceil(others / crowd.topology.size) if weight > 0 else -weight
+                free_range = max(free_range, weight * math.ceil(others / crowd.topology.size), -weight)
+        if free_range and (rehearsal := self.subjects.rehearsal) is not None:
+            rehearsed = [weight * crowd.all_at(reach, rehearsal, subject.example) for crowd, weight in ties]
+            free_range = max(free_range, int(np.ptp(np.sum(rehearsed, axis=0))))
         fixed = raw(reach)
         low = int(fixed.min())
         high, plugin_weight = max(int(fixed.max()), low + free_range), subject.profile.weights[NAME]

@@ -68,8 +68,9 @@ def _pairs(problem: Problem, weight: Integers, point: int, taste_of: Integers, p
     for crowd, step_of in steps.items():
         readers = np.concatenate([pods_of[taste] for taste in step_of])
         rates = np.repeat(list(step_of.values()), [len(pods_of[taste]) for taste in step_of])
-        if len(readers) > 1 or crowd.others(readers[0]):
+        if len(crowd.free) and (len(readers) > 1 or crowd.others(readers[0])):
             order = np.argsort(readers)
-            rates = rates * weight[problem.class_of[readers]]
+            # At its own weight, a large pod would drag small ones to where they score badly themselves.
+            rates = rates * np.minimum(weight[problem.class_of[readers]], weight[problem.class_of[crowd.free]].max())
             pairs.append(Pairs(crowd.topology, readers[order], rates[order], crowd.free))
-    return [term for term in pairs if len(term.counted)]
+    return pairs

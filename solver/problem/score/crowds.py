@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kubeplace.solver.problem.arrays import Integers, Pods
+import numpy as np
+
+from kubeplace.solver.problem.arrays import Integers, Placement, Pods
 from kubeplace.solver.problem.primitives import Topology
 
 
@@ -16,6 +18,11 @@ class Crowd:
 
     def fixed_at(self, nodes: Integers) -> Integers | int:
         return self.topology.count(self.fixed_nodes)[self.topology.of_node[nodes]] if len(self.fixed_nodes) else 0
+
+    def all_at(self, nodes: Integers, placement: Placement, but: int) -> Integers:
+        """The pods around each node in a placement, but for one."""
+        present = np.concatenate([self.fixed_nodes, placement[self.free[self.free != but]]])
+        return self.topology.count(present)[self.topology.of_node[nodes]]
 
     def others(self, pod: int) -> int:
         """The free pods other than this one."""

@@ -100,7 +100,9 @@ class ResourceScores:
 
         slopes, marginal, common = slopes_of(fits), slopes_of([]), np.zeros_like(fixed)
         if self.subjects.version < balanced.SCORES_THE_CHANGE_FROM:
-            slopes += slopes_of(balances)
+            # The curve credits a pod with what it does for its neighbours' balance, which the scheduler never weighs.
+            # In full, that outbids the pod's own scores.
+            slopes += slopes_of(balances) // 2
         else:
             # The plugin scores half of the change, and this stands in for both first and last.
             marginal = slopes_of(balances)

@@ -10,7 +10,7 @@ from kubeplace.model.lookup import Mask
 from kubeplace.model.objects import HOSTNAME_LABEL
 from kubeplace.solver.greedy.framework import MAX_SCORE
 from kubeplace.solver.greedy.plugins import pod_topology_spread as plugin
-from kubeplace.solver.problem.arrays import Floats, Integers
+from kubeplace.solver.problem.arrays import Floats, Integers, Placement
 from kubeplace.solver.problem.primitives import Topology
 from kubeplace.solver.problem.score.crowds import Crowd, Pull
 from kubeplace.solver.problem.score.score import Preference
@@ -44,7 +44,7 @@ class SpreadScores:
     def translate(
         self, subject: Subject, soft: tuple[plugin.Spread, ...], reach: Integers
     ) -> tuple[list[Preference], list[Pull]]:
-        """The normalisers are those that the pod would meet if the other free pods were spread evenly."""
+        """The normalisers are those that the pod meets after the rehearsal, and at least an even spread's."""
         if not soft:
             return [], []
         keys = tuple(spread.key for spread in soft) if soft[0].strict else ()
@@ -55,10 +55,11 @@ class SpreadScores:
         axes = [self._axis(subject, spread, keys, nodes) for spread in soft]
         crowds = [self._crowd(spread, axis.topology) for spread, axis in zip(soft, axes, strict=True)]
 
-        def unrounded(nodes: Integers) -> Floats:
+        def unrounded(nodes: Integers, placement: Placement | None = None) -> Floats:
             raw = np.zeros(len(nodes))
             for spread, axis, crowd in zip(soft, axes, crowds, strict=True):
-                raw += (crowd.fixed_at(nodes) * axis.step + (spread.max_skew - 1)) * axis.has_key[nodes]
+                count = crowd.fixed_at(nodes) if placement is None else crowd.all_at(nodes, placement, subject.example)
+                raw += (count * axis.step + (spread.max_skew - 1)) * axis.has_key[nodes]
             return raw
 
         raw = unrounded(nodes)
@@ -66,6 +67,9 @@ class SpreadScores:
         for axis, crowd in zip(axes, crowds, strict=True):
             others = crowd.others(subject.example) / axis.domains
             low, high = low + math.floor(others) * axis.step, high + math.ceil(others) * axis.step
+        if self.subjects.rehearsal is not None:
+            raw = unrounded(nodes, self.subjects.rehearsal)
+            low, high = raw.min(), max(high, raw.max())
         low, high, weight = int(low + 0.5), int(high + 0.5), subject.profile.weights[NAME]
 
         def preference(nodes: Integers) -> Integers:

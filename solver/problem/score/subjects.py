@@ -10,8 +10,12 @@ from kubeplace.model.cluster import Cluster, Version
 from kubeplace.model.objects import Pod
 from kubeplace.solver.greedy.config import Profile, SchedulerConfig
 from kubeplace.solver.greedy.scheduler import Scheduler
-from kubeplace.solver.problem.arrays import Integers, Mask, Pods
+from kubeplace.solver.greedy.simulate import simulate
+from kubeplace.solver.problem.arrays import Integers, Mask, Placement, Pods
 from kubeplace.solver.problem.problem import Problem
+
+MAX_REHEARSED = 1_000
+"""More free pods than this take too long to schedule just for their normalisers."""
 
 
 class Subject(NamedTuple):
@@ -58,6 +62,18 @@ class Subjects:
         for pod in np.flatnonzero(self.problem.movable).tolist():
             scheduler.evict(pod)
         return scheduler
+
+    @cached_property
+    def rehearsal(self) -> Placement | None:
+        """Where the reference puts the free pods if all start without a node. It shows how far they bunch."""
+        pods = self.problem.free_pods
+        if not 1 < len(pods) <= MAX_REHEARSED:
+            return None
+        start = self.scheduler.checkpoint()
+        simulate(self.scheduler, pods, preemption=False)
+        placement = self.scheduler.node_of.copy()
+        self.scheduler.rollback(start)
+        return placement
 
     def reach(self, subject: Subject) -> Integers:
         """The nodes among which the pod's scores are normalised.
