@@ -9,6 +9,8 @@ from kubeplace.model.lookup import Mask
 from kubeplace.solver.greedy.framework import ALL_NODES, Check, Integers, Plugin, Rejection, narrowing_reason
 from kubeplace.solver.greedy.pipeline import PRE_ENQUEUE, Prepared
 
+COUNTS_NARROWED_NODES_FROM = (1, 32, 0)
+
 
 def unavailable_message(nodes: int, reasons: Mapping[str, int]) -> str:
     """The entries are sorted as strings, so `10 x` comes before `2 y`."""
@@ -78,6 +80,8 @@ class Evaluation:
         counts: Counter[str] = Counter()
         masks: dict[str, Mask] = {}
         for plugin, check, failed, _ in self._failures:
+            if check.narrows and plugin.state.version < COUNTS_NARROWED_NODES_FROM:
+                continue
             if check.narrows and self._on_nominated is not None:
                 # Upstream words this reason after the nominated node has failed, and so blames that plugin too.
                 masks[narrowing_reason(plugin.name, self._on_nominated.plugin)] = failed & among

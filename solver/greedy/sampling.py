@@ -1,7 +1,6 @@
 """percentageOfNodesToScore: in a large cluster kube-scheduler stops once it has found enough feasible nodes."""
 
 from itertools import zip_longest
-from math import isqrt
 
 import numpy as np
 
@@ -52,9 +51,8 @@ class Sampler:
             return candidates
         scan = np.roll(candidates, -self._cursor)
         found, wanted = np.flatnonzero(feasible[scan]), nodes_wanted(profile, len(candidates))
-        # The worker finishes the chunk in which it meets one feasible node too many.
-        chunk = isqrt(len(scan))
-        seen = scan[: (int(found[wanted]) // chunk + 1) * chunk] if len(found) > wanted else scan
+        # The scan ends at the first feasible node too many.
+        seen = scan[: found[wanted]] if len(found) > wanted else scan
         kept, rejected = scan[found[:wanted]], seen[~feasible[seen]]
         passed_over = len(rejected) + (nominated is not None and nominated not in rejected)
         self._cursor = (self._cursor + len(kept) + passed_over) % len(self._order)

@@ -138,9 +138,24 @@ class InterPodAffinity(Plugin):
         for term in affinity.pod_anti_affinity.required:
             rivals = self._tally((self._own(pod, term),), term.topology_key)
             checks.append(Check(ANTI_AFFINITY, rivals.is_zero, resolvable=True))
-        for carriers in self.state.tracker(_Carriers).repelling.matching(pod.namespace, pod.metadata.labels):
-            checks.append(Check(SYMMETRY, carriers.is_zero, resolvable=True))
-        return checks
+        repelling = self.state.tracker(_Carriers).repelling.matching(pod.namespace, pod.metadata.labels)
+        return [*checks, self._symmetry_check(repelling, has_terms=bool(checks))] if repelling else checks
+
+    def _symmetry_check(self, repelling: list[Tally], has_terms: bool) -> Check:
+        def unopposed(nodes: Nodes) -> PerNode:
+            passes = sum([carriers.at(nodes) for carriers in repelling]) == 0
+            if isinstance(nodes, int) and not passes and self.state.trial_changes and not has_terms:
+                # PreFilter turns the filter off if it finds nothing to check, so nominated pods alone repel nobody.
+                return not any(self._before_trial(carriers, nodes) for carriers in repelling)
+            return passes
+
+        return Check(SYMMETRY, unopposed, resolvable=True)
+
+    def _before_trial(self, carriers: Tally, node: int) -> int:
+        """How many pods the tally counted before the trial on this node began."""
+        tallies_of = self.state.tracker(_Carriers).tallies_of
+        tried = sum(change * tallies_of(pod).count(carriers) for pod, change in self.state.trial_changes.items())
+        return sum(carriers.counts.values()) - (tried if carriers.domains[node] >= 0 else 0)
 
     def _affinity_checks(self, pod: Pod) -> list[Check]:
         terms = tuple(self._own(pod, term) for term in pod.spec.affinity.pod_affinity.required)
