@@ -58,7 +58,7 @@ class Draft:
         return index
 
     def eligible(self, pod_class: PodClass) -> Mask:
-        return self.masks[self.mask_of[pod_class.index]]
+        return self.masks[self.mask_of.item(pod_class.index)]
 
     def restrict(self, pod_class: PodClass, nodes: Mask) -> None:
         """The class's pods arrive only on these nodes."""

@@ -81,7 +81,7 @@ class Problem:
     price_scale: float = 1.0
     """`price` units in one unit of the user's prices."""
     loosened: "Problem | None" = None
-    """Where some rule is stricter here than in Kubernetes: the problem without such rules, the only source of bounds."""
+    """Where some rule is stricter here than in Kubernetes: the problem without such rules, for bounds."""
 
     @property
     def exact(self) -> bool:

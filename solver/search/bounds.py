@@ -48,7 +48,7 @@ def least_price(aggregate: Aggregate, required: Integers, worth: Valuation) -> i
 def fewest_broken(problem: Problem) -> int:
     """What no free pod has a part in stays broken."""
     stuck = ~problem.free[problem.class_of]
-    untouched = sum(rule.broken(problem.home, problem.home) for rule in problem.rules if stuck[rule.pods].all())
+    untouched: int = sum(rule.broken(problem.home, problem.home) for rule in problem.rules if stuck[rule.pods].all())
     return int(problem.misplaced[problem.class_of[stuck]].sum()) + untouched
 
 

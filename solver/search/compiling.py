@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from kubeplace.solver.problem.problem import Problem
-from kubeplace.solver.search.annealing import kernel, tables
+from kubeplace.solver.search.annealing import board, kernel, tables
 from kubeplace.solver.search.annealing.annealer import Annealer
 from kubeplace.solver.search.annealing.schedule import COLD
 from kubeplace.solver.search.fillings import pricing
@@ -22,7 +22,7 @@ LONGEST_COMPILE_SECONDS = 120
 
 def _marker(suffix: str) -> Path:
     """A file beside numba's cache, named after what makes that cache stale."""
-    sources = [Path(module.__file__ or "").stat() for module in (kernel, tables, pricing)]
+    sources = [Path(module.__file__ or "").stat() for module in (board, kernel, tables, pricing)]
     stamp = repr([sys.version, numba.__version__, *((source.st_mtime, source.st_size) for source in sources)])
     return Path(kernel.anneal.stats.cache_path) / f"kernel-{hashlib.sha256(stamp.encode()).hexdigest()[:16]}.{suffix}"
 
@@ -44,6 +44,10 @@ def compile_in_background() -> None:
 
 def compile_now() -> None:
     """Runs each entry point on the smallest problem there is, which compiles it or loads it from the cache."""
+    if not is_compiled():
+        # numba notices a change only in the file of the function that is called.
+        for entry in (kernel.anneal, kernel.insert, kernel.recall, kernel.seat):
+            entry.recompile()
     zero, one, yes = np.zeros(1, np.int64), np.ones((1, 1), np.int64), np.ones(1, bool)
     fields: dict[str, Any] = {
         **dict.fromkeys(("class_of", "level", "reluctance", "misplaced", "mask_of", "price"), zero),

@@ -72,7 +72,7 @@ def _applicants(packer: Packer, level: int, ambition: int | None, budget: Budget
     chosen = rank_within(problem.class_of[pods]) < quota[problem.class_of[pods]]
     if ambition is None:
         base[pods[~chosen & packer.flat.movable[problem.class_of[pods]]]] = -1
-        wanted = pods[chosen]
+        wanted: Pods = pods[chosen]
     else:
         most = min(ambition, int(chosen.sum()) - int((placement[pods] >= 0).sum()))
         wanted = _placeable(packer, base, packer.largest_first(np.flatnonzero(waiting))[::-1], most)
@@ -91,7 +91,7 @@ def _turn_away(packer: Packer, annealer: Annealer, amount: int) -> Annealer | No
     """Sends back the least urgent pods: those on overloaded nodes first, and else the largest."""
     problem, placement = packer.problem, annealer.placement
     classes = problem.class_of
-    pods = np.flatnonzero((problem.home < 0) & (placement >= 0) & packer.flat.movable[classes])
+    pods: Pods = np.flatnonzero((problem.home < 0) & (placement >= 0) & packer.flat.movable[classes])
     if not len(pods):
         return None
     overloaded = annealer.overloaded()

@@ -37,7 +37,7 @@ def moved_pods(state: State, count: int, rng: np.random.Generator) -> Integers:
 
 
 def costly_node(state: State, count: int, rng: np.random.Generator) -> Integers:
-    """A node that must be drained or is dear for its load, with room for its pods, and maybe an empty node to swap in."""
+    """A node that must be drained or is dear for its load, nodes with room for its pods, and maybe an empty one."""
     problem = state.problem
     occupied = problem.occupied(state.placement)
     nodes = np.flatnonzero(

@@ -81,7 +81,7 @@ class Neighbourhoods:
         """Some of the Pending pods that may use these nodes."""
         problem = self.context.problem
         pods = problem.free_pods[placement[problem.free_pods] < 0]
-        pods = pods[problem.masks[:, nodes].any(axis=1)[problem.mask_of[problem.class_of[pods]]]]
+        pods = pods[problem.masks[:, nodes].max(axis=1)[problem.mask_of[problem.class_of[pods]]]]
         return self.context.rng.permutation(pods)[:MOST_WAITING]
 
     def _solve(self, placement: Placement, nodes: Integers, waiting: Integers, effort: Effort) -> Result:

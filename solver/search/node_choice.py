@@ -113,7 +113,7 @@ class NodeChooser:
 
 
 def _covers(aggregate: Aggregate, placed: Integers) -> list[Cover]:
-    """Each set of nodes to which some pods are confined must have their resources, and a node for each that needs one."""
+    """Each set of nodes to which some pods are confined needs their resources, and enough nodes for their caps."""
     confined = _confined(aggregate, placed)
     sets = np.array([np.frombuffer(nodes, bool) for nodes in confined])
     demands, covers = [], []

@@ -75,7 +75,7 @@ class _Program:
         example = first_of_each(item_of)
         count = np.bincount(item_of, required + optional)
         need = np.stack([np.bincount(item_of, column * (required + optional)) for column in aggregate.need.T], axis=1)
-        need /= count.clip(1)[:, None]
+        need = need / count.clip(1)[:, None]
         self.most = self._most_on_a_node(aggregate, example)
         nodes = np.bincount(aggregate.kind_of)
         room = np.stack([np.bincount(aggregate.kind_of, column) / nodes for column in aggregate.room.T], axis=1)

@@ -16,7 +16,7 @@ TRIES_PER_POD = 4
 def repair(
     problem: Problem, placement: Placement, capacity: Integers, budget: Budget, chosen: Callable[[], bool]
 ) -> Placement:
-    """Tries each fault for which `chosen` says so. A pod goes where `capacity`, which `problem` may exceed, is least used."""
+    """Tries each fault that is `chosen`. A pod goes where `capacity`, which `problem` may exceed, is least used."""
     state = State(problem, placement)
     anywhere = np.ones(problem.node_count, bool)
     misplaced = problem.movable & (problem.misplaced[problem.class_of] > 0) & (placement == problem.home)

@@ -27,11 +27,13 @@ def translate_resources(draft: Draft) -> None:
     if draft.options.max_load < 100:
         most = (cluster.allocatable[:, [CPU, MEMORY]] * draft.options.max_load // 100).astype(np.int64)
         capacity[:, [CPU, MEMORY]] = np.minimum(capacity[:, [CPU, MEMORY]], most)
-        checked[np.ix_(free, [CPU, MEMORY])] = True
+        checked[free, CPU] = checked[free, MEMORY] = True
     # Pods that skip the filter could come last and overfill a node, which a capacity does not allow.
     draft.exact &= not (checked.any(axis=0) & ((need > 0) & ~checked)[free].any(axis=0)).any()
     for column, name in enumerate(cluster.resources):
-        draft.resources.append(Resource(name, *(array[:, column] for array in (capacity, need, held, checked))))
+        draft.resources.append(
+            Resource(name, capacity[:, column], need[:, column], held[:, column], checked[:, column])
+        )
 
 
 def _set_aside_for_nominees(draft: Draft, need: Integers) -> None:

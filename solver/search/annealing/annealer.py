@@ -6,7 +6,7 @@ import numpy as np
 
 from kubeplace.solver.problem.arrays import Integers, Mask, Placement, Pods
 from kubeplace.solver.search.annealing import kernel
-from kubeplace.solver.search.annealing.kernel import Block, Board, Heat
+from kubeplace.solver.search.annealing.board import Block, Board, Heat
 from kubeplace.solver.search.annealing.schedule import COLD
 from kubeplace.solver.search.annealing.tables import Flattened
 
@@ -81,8 +81,7 @@ class Annealer:
         return np.flatnonzero(on_closed & ~self.problem.daemon[self.problem.class_of])
 
     def overloaded(self) -> Mask:
-        overloaded: Mask = (self.board.slack < 0).any(axis=1)
-        return overloaded
+        return np.asarray((self.board.slack < 0).any(axis=1))
 
     def insert(self, pods: Pods) -> int:
         """Moves pods, in the order given, to the open nodes that they overload least. Returns how many went."""
@@ -110,7 +109,7 @@ class Annealer:
         return self._blocks(1)[0]
 
     def _blocks(self, count: int) -> list[Block]:
-        """Deals out the nodes, the rules that span nodes, the waiting pods and the moves left, so that none is shared."""
+        """Deals out the nodes, the rules that span nodes, the waiting pods and the moves left. None is shared."""
         problem, flat, rng = self.problem, self.flat, self.rng
         nodes = rng.permutation(problem.node_count).astype(np.int64)
         nodes = nodes[np.argsort(self.closed[nodes], kind="stable")]

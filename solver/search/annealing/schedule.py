@@ -1,6 +1,6 @@
 """One anneal: from loose, where overloads come and go cheaply, to cold, where none is left."""
 
-from kubeplace.solver.search.annealing.kernel import Heat
+from kubeplace.solver.search.annealing.board import Heat
 
 RISE = 0.008
 """For an anneal of `USUAL_SWEEPS` or more. In a shorter one the weights must adapt faster."""

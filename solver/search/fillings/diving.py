@@ -18,7 +18,7 @@ def dives(master: Master, amounts: Floats, budget: Budget) -> Iterator[Placement
     Each dive after the first keeps most of the best one, and chooses the fillings of the other nodes again.
     """
     floor, lowest, idle = master.cost, np.inf, 0
-    best = np.zeros(0, np.int64)
+    best: Integers = np.zeros(0, np.int64)
     while True:
         whole = _dive(master, amounts, budget.share(0.6))
         idle = 0 if master.cost < lowest - 0.5 else idle + 1
