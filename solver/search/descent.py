@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kubeplace.solver.problem.arrays import Mask, Placement, Pods
+from kubeplace.solver.problem.arrays import NO_PODS, Integers, Mask, Placement, Pods, among
 from kubeplace.solver.problem.problem import Measure, Problem, Tier
 from kubeplace.solver.problem.score import Score, ScoreTracker
 from kubeplace.solver.problem.state import State
@@ -141,17 +141,24 @@ class _Descent:
         away: Pods = members[self.state.placement[members] != problem.home[members]]
         return away
 
+    def _homes(self, pod: int) -> Integers:
+        """Where this pod, and those of its class on the same node, have come from."""
+        away, placement = self._away(pod), self.state.placement
+        return self.problem.home[away[placement[away] == placement[pod]]]
+
     def _is_bound_to_stay(self, pod: int) -> bool:
         return bool(self.counts_moves and self.problem.movable[pod] and not len(self._away(pod)))
 
     def _better(self, pod: int) -> list[Option]:
         if self._stopped or self._is_bound_to_stay(pod) or self.stops():
             return []
-        options = self._options(pod, self.state.candidates(pod), may_add_move=not self.counts_moves)
+        open_nodes, homes = self.state.candidates(pod), self._homes(pod)
+        open_nodes[homes] = True
+        options = self._options(pod, open_nodes, may_add_move=not self.counts_moves, homes=homes)
         return [option for option in options if self.state.placement[pod] < 0 or self.improves(option.change)]
 
-    def _options(self, pod: int, open_nodes: Mask, *, may_add_move: bool) -> list[Option]:
-        """The best few of the open nodes."""
+    def _options(self, pod: int, open_nodes: Mask, *, may_add_move: bool, homes: Integers = NO_PODS) -> list[Option]:
+        """The best few of the open nodes, and in any case `homes`."""
         problem, state, pod_class = self.problem, self.state, self.problem.class_of[pod]
         here, away = state.placement[pod], self._away(pod)
         moves = np.full(problem.node_count, int(problem.running[pod_class]))
@@ -169,7 +176,8 @@ class _Descent:
         gains = self.tracker.gains(pod, nodes) if is_few else self.tracker.gains(pod)[nodes]
         moves = moves[nodes]
         gains -= self.charge[pod_class] * moves
-        best = np.lexsort((-gains, moves) if self.counts_moves else (moves, -gains))[:TRIES]
+        best = np.lexsort((-gains, moves) if self.counts_moves else (moves, -gains))
+        best = best[(np.arange(len(best)) < TRIES) | among(nodes[best], np.sort(homes))] if len(homes) else best[:TRIES]
         reluctance = int(problem.reluctance[pod_class])
         return [
             Option(node, Change(gain, added, added * reluctance))
