@@ -98,12 +98,3 @@ def parse_selector(text: str) -> LabelSelector:
             operator, values = "DoesNotExist" if found["absent"] else "Exists", []
         requirements.append(Requirement(key=found["key"], operator=operator, values=tuple(map(str.strip, values))))
     return LabelSelector(match_expressions=tuple(requirements))
-
-
-def format_selector(selector: LabelSelector) -> str:
-    """The inverse of `parse_selector`, for messages."""
-    clauses = [f"{key}={value}" for key, value in selector.match_labels.items()]
-    for requirement in selector.match_expressions:
-        key, operator, values = requirement.key, requirement.operator, ",".join(requirement.values)
-        clauses.append({"Exists": key, "DoesNotExist": f"!{key}"}.get(operator, f"{key} {operator.lower()} ({values})"))
-    return ",".join(clauses)
