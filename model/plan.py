@@ -4,10 +4,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from kubeplace.model.errors import InputError
+from kubeplace.model.reading.documents import read_document
+from kubeplace.model.reading.validation import validate
 
 
 class Goal(StrEnum):
@@ -207,11 +208,4 @@ class Plan(PlanPart):
 
 
 def read_plan(path: str | Path) -> Plan:
-    try:
-        return Plan.model_validate_json(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise InputError(f"{path}: not a plan: {place}: {first['msg']}") from error
+    return validate(Plan, read_document(path), f"{path}: not a plan", keep_nulls=True)

@@ -25,6 +25,7 @@ class WaveLimit(NamedTuple):
     name: str
     pods: Pods
     most: int
+    is_budget: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +103,8 @@ def held_pods(cluster: Cluster, options: Options) -> dict[int, str]:
 
 
 def _predecessor(cluster: Cluster, pod: Pod) -> int | None:
-    """The pod that must be Ready before this one is created. A pod with a uid exists already."""
-    if pod.metadata.uid or not is_ordered(cluster.owner_of(pod)):
+    """The pod that must be Ready before this one is created. A pod that the input lists exists already."""
+    if not pod.from_manifest or not is_ordered(cluster.owner_of(pod)):
         return None
     stem, _, ordinal = pod.key.rpartition("-")
     return cluster.pod_index.get(f"{stem}-{int(ordinal) - 1}") if ordinal.isdecimal() and len(ordinal) < 11 else None
@@ -126,7 +127,7 @@ def wave_limits(cluster: Cluster, policy: EvictionPolicy, movable: Mask) -> list
     limits, unbudgeted = [], movable.copy()
     for budget in policy.budgets.all:
         unbudgeted[budget.pods] = False
-        limits.append(WaveLimit(f"budget {budget.key}", budget.pods[movable[budget.pods]], budget.allowed))
+        limits.append(WaveLimit(f"budget {budget.key}", budget.pods[movable[budget.pods]], budget.allowed, True))
     for workload, pods in enumerate(group(np.where(movable, workloads.of, -1), len(workloads.names))):
         if len(pods) < 2:
             continue

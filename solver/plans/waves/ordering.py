@@ -1,0 +1,112 @@
+"""Finds the waves that lead to an end state, or to as much of it as can be reached."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from kubeplace.model.cluster import Cluster
+from kubeplace.model.plan import Goal
+from kubeplace.solver.greedy.scheduler import Scheduler
+from kubeplace.solver.options import Options
+from kubeplace.solver.plans.audit import Auditor
+from kubeplace.solver.plans.waves.attempt import Attempt, in_waves, place_only
+from kubeplace.solver.plans.waves.board import Board, Move
+from kubeplace.solver.plans.waves.detours import Detours
+from kubeplace.solver.plans.waves.pruning import without_idle_moves
+from kubeplace.solver.problem.arrays import Integers, Placement
+from kubeplace.solver.problem.movable import Movability
+
+
+class Ordering(NamedTuple):
+    """Always a valid plan."""
+
+    waves: list[list[Move]]
+    reached: Placement
+    """It differs from the target where like pods traded seats, a move stuck, or a pod was sent elsewhere."""
+    stuck: list[int]
+    """The pods whose moves or placements could not be ordered."""
+    exhaustive: bool
+    """No order at all reaches the target. Only proved for targets without moves."""
+
+
+def order(
+    cluster: Cluster,
+    options: Options,
+    movability: Movability,
+    target: Placement,
+    like: Integers,
+    should_stop: Callable[[], bool] | None = None,
+) -> Ordering:
+    """Pods with the same `like` may trade destinations. `should_stop` only cuts short the work on deadlocks."""
+    router = _Router(cluster, options, movability, like, should_stop or (lambda: False))
+    best = router.best_attempt(target)
+    stuck, exhaustive = set(best.stuck), best.exhaustive
+    while offenders := router.offenders(best.reached):
+        stuck.update(offenders)
+        smaller = best.reached.copy()
+        smaller[offenders] = cluster.node_of[offenders]
+        best = router.best_attempt(smaller)
+        stuck.update(best.stuck)
+    if stuck and router.has_moves(best.reached):
+        leaner = without_idle_moves(cluster, options, movability, router.auditor, target, best.reached)
+        if (leaner != best.reached).any():
+            trial = router.best_attempt(leaner)
+            if trial.flaws[:2] < (0, best.flaws[1]) and not router.offenders(trial.reached):
+                best = trial
+    return Ordering(best.waves, best.reached, sorted(stuck), exhaustive)
+
+
+class _Router:
+    def __init__(
+        self,
+        cluster: Cluster,
+        options: Options,
+        movability: Movability,
+        like: Integers,
+        should_stop: Callable[[], bool],
+    ) -> None:
+        self._cluster, self._options, self._movability = cluster, options, movability
+        self._like, self._should_stop = like, should_stop
+        self.auditor = Auditor(cluster, options.scheduler)
+        self._scheduler = Scheduler(cluster, options.scheduler)
+        self._today = self._scheduler.checkpoint()
+
+    def has_moves(self, placement: Placement) -> bool:
+        return bool(((placement != self._cluster.node_of) & (self._cluster.node_of >= 0)).any())
+
+    def offenders(self, reached: Placement) -> list[int]:
+        """The pods that have changed nodes and have a part in a rule that ends worse."""
+        if not self.has_moves(reached):
+            return []
+        changed = reached != self._cluster.node_of
+        return sorted(
+            {pod for rule in self.auditor.regressions(reached) for pod in rule.pods[changed[rule.pods]].tolist()}
+        )
+
+    def best_attempt(self, target: Placement) -> Attempt:
+        if not self.has_moves(target):
+            return place_only(self._board(target), target)
+        best = in_waves(self._board(target), self._detours(target), self._should_stop, cautious=False)
+        if (best.stuck or best.detours) and not self._should_stop():
+            second = in_waves(self._board(target), self._detours(target), self._should_stop, cautious=True)
+            return min(best, second, key=lambda attempt: attempt.flaws)
+        return best
+
+    def _board(self, target: Placement) -> Board:
+        self._scheduler.rollback(self._today)
+        return Board(self._scheduler, self.auditor.ties, self._movability, self._options.max_load, target, self._like)
+
+    def _detours(self, target: Placement) -> Detours:
+        cluster, options, movability = self._cluster, self._options, self._movability
+        home, changed = cluster.node_of, target != cluster.node_of
+        used = np.bincount(target[(target >= 0) & ~movability.daemon], minlength=len(cluster.nodes)) > 0
+        spare = np.array([node.name in options.spare_nodes for node in cluster.nodes], bool)
+        passing = ~movability.drained & (used | ~spare)
+        if options.goal is Goal.BALANCE and not options.drain and not (changed & (home < 0)).any():
+            # A better score is not worth a detour.
+            passing[:] = False
+        most_moves = math.inf if options.max_moves is None else options.max_moves
+        spare_moves = 0 if options.drain else most_moves - int((changed & (home >= 0)).sum())
+        return Detours(passing & used if options.goal is Goal.CONSOLIDATE else passing, passing, spare_moves)
