@@ -23,7 +23,7 @@ def main() -> None:
         write_snapshot(output, generate(**arguments))
         if prices:
             write_prices(prices)
-    except (InputError, OSError) as error:
+    except InputError as error:
         parser.error(str(error))
 
 

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from kubeplace.model.generator.machines import PRICES
 from kubeplace.model.generator.metadata import Object
+from kubeplace.model.output import write_atomically
 
 
 def write_snapshot(path: Path, objects: list[Object]) -> None:
-    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}) + "\n")
+    write_atomically(path, json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}) + "\n")
 
 
 def write_prices(path: Path) -> None:
-    path.write_text("instance_type,price\n" + "".join(f"{name},{price}\n" for name, price in PRICES.items()))
+    write_atomically(path, "instance_type,price\n" + "".join(f"{name},{price}\n" for name, price in PRICES.items()))

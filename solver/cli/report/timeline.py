@@ -11,12 +11,10 @@ import numpy as np
 
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.errors import InputError
-from kubeplace.model.objects import Node
+from kubeplace.model.objects.node import ZONE_LABEL
 from kubeplace.model.plan import Plan
 from kubeplace.solver.cli.terminal import printable
 
-ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
-TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 POOL_LABELS = (
     "karpenter.sh/nodepool",
     "eks.amazonaws.com/nodegroup",
@@ -24,7 +22,6 @@ POOL_LABELS = (
     "kubernetes.azure.com/agentpool",
     "kops.k8s.io/instancegroup",
     "pool",
-    *TYPE_LABELS,
 )
 
 
@@ -41,7 +38,7 @@ def timeline(cluster: Cluster, plan: Plan, prices: list[float] | None) -> dict[s
         {
             "name": printable(node.name),
             "facts": [
-                _first_label(node, TYPE_LABELS),
+                printable(node.instance_type or ""),
                 prices and f"{prices[index]:g} an hour",
                 node.spec.unschedulable and "cordoned",
             ],
@@ -67,7 +64,9 @@ def _pools(cluster: Cluster, order: list[int]) -> list[dict[str, Any]]:
     members = defaultdict(list)
     for index in order:
         node = cluster.nodes[index]
-        members[_first_label(node, ZONE_LABELS) or "No zone", _first_label(node, POOL_LABELS)].append(index)
+        labels = node.metadata.labels
+        pool = next((labels[key] for key in POOL_LABELS if key in labels), node.instance_type or "")
+        members[printable(labels.get(ZONE_LABEL, "No zone")), printable(pool)].append(index)
     keys = sorted(members, key=lambda key: (key[0], -len(members[key]), key[1]))
     return [{"zone": zone, "name": name, "nodes": members[zone, name]} for zone, name in keys]
 
@@ -101,7 +100,3 @@ def _find(index: dict[str, int], kind: str, name: str) -> int:
     if name not in index:
         raise InputError(f"the plan names the {kind} {name}, which is not in the input")
     return index[name]
-
-
-def _first_label(node: Node, keys: tuple[str, ...]) -> str:
-    return printable(next((node.metadata.labels[key] for key in keys if key in node.metadata.labels), ""))
