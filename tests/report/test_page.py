@@ -139,5 +139,5 @@ def test_a_thousand_nodes_get_a_bar_each_and_their_moves_come_in_pages(show):
     page = show(cluster, Plan.model_validate({"waves": [steps[start::10] for start in range(10)]}))
     assert page.locator(".after .bar").count() == 1_000
     page.click("#next-page")
-    assert (page.inner_text("#move-count"), len(listed_pods(page))) == ("26\u201350 of 3,000 steps", 25)
+    assert (page.inner_text("#move-count"), len(listed_pods(page))) == ("16\u201330 of 3,000 steps", 15)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -2,7 +2,7 @@
 "use strict";
 
 const { resources, nodes, pools, requests, reasons, waves } = JSON.parse(document.getElementById("data").textContent);
-const ROWS_PER_PAGE = 25;
+const ROWS_PER_PAGE = 15;
 const PODS = resources.indexOf("pods");
 
 const byId = (id) => document.getElementById(id);
@@ -67,7 +67,7 @@ function buildSide(pool, side) {
     strip.ariaLabel = `Nodes of ${pool.zone}, ${pool.name}`;
     bars.forEach((bar, at) => Object.assign(bar, { role: "button", tabIndex: at ? -1 : 0, ariaLabel: nodes[bar.dataset.node].name }));
   }
-  return { bars, caption, box: element("div", side, caption, strip) };
+  return { bars, caption, box: element("div", "pool", element("h4", "", pool.name), strip, caption) };
 }
 
 function paintSide({ bars, caption }, state) {
@@ -82,16 +82,16 @@ function paintSide({ bars, caption }, state) {
     used += its.used[at];
     capacity += node.capacity[at];
   }
-  const load = capacity ? ` at ${share(used, capacity)}% ${resources[at]}` : "";
+  const load = capacity ? ` at ${share(used, capacity)}%` : "";
   caption.textContent = counted(kept, "node") + load + (kept < bars.length ? `, ${bars.length - kept} freed` : "");
 }
 
-const sides = pools.map((pool) => {
-  const both = { before: buildSide(pool, "before"), after: buildSide(pool, "after") };
-  const title = element("h3", "", pool.zone, element("span", "quiet", pool.name));
-  byId("pools").append(element("div", "pool", title, both.before.box, both.after.box));
-  return both;
-});
+const sides = pools.map((pool) => ({ zone: pool.zone, before: buildSide(pool, "before"), after: buildSide(pool, "after") }));
+for (const zone of new Set(pools.map((pool) => pool.zone))) {
+  const own = sides.filter((pool) => pool.zone === zone);
+  const columns = ["before", "after"].map((side) => element("div", side, ...own.map((pool) => pool[side].box)));
+  byId("pools").append(element("div", "zone", element("h3", "", zone), ...columns));
+}
 byId("pools").className = nodes.length > 400 ? "very-many" : nodes.length > 60 ? "many" : "";
 
 function showWave() {
