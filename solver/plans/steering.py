@@ -118,9 +118,7 @@ def _with_taints(scheduler: Scheduler, pods: Iterable[int], closed: Mask) -> Sch
     """A mask stands in for the taints, unless a spread constraint would see them."""
     if not any(spread_reads_taints(scheduler, pod) for pod in pods):
         return scheduler
-    nodes = [scheduler.cluster.nodes[node] for node in np.flatnonzero(closed).tolist()]
-    tainted = [node.replace(spec=node.spec.replace(taints=(*node.spec.taints, HOLD))) for node in nodes]
-    return Scheduler(scheduler.cluster.derive(add=tainted), scheduler.config)
+    return Scheduler(scheduler.cluster.with_taints(np.flatnonzero(closed).tolist(), [HOLD]), scheduler.config)
 
 
 def _contenders(scheduler: Scheduler, waiting: Sequence[int], moving: Sequence[int], closed: Mask) -> list[int]:
