@@ -23,6 +23,20 @@ class PlanFormat(StrEnum):
     MARKDOWN = "markdown"
 
 
+class PageFormat(StrEnum):
+    HTML = "html"
+    MARKDOWN = "markdown"
+
+
+# The goals again, because importing the plan's own would import pydantic.
+class GoalName(StrEnum):
+    SOLVE = "solve"
+    FIT = "fit"
+    REPAIR = "repair"
+    BALANCE = "balance"
+    CONSOLIDATE = "consolidate"
+
+
 class RebalanceGoal(StrEnum):
     FIT = "fit"
     REPAIR = "repair"
@@ -36,7 +50,7 @@ def _not_negative(value: float | None) -> float | None:
     return value
 
 
-def _positive(value: float | None) -> float | None:
+def positive(value: float | None) -> float | None:
     if value is not None and not 0 < value < math.inf:
         raise typer.BadParameter("must be a number above 0")
     return value
@@ -62,10 +76,9 @@ KubernetesVersion = Annotated[
     str | None, option("--kubernetes-version VERSION", "Follow this version's rules, whatever the nodes run.")
 ]
 FormatFlag = Annotated[Format, option("--format table|json", "How to print the result. Default: table.")]
-PlanFormatFlag = Annotated[
-    PlanFormat, option("--format table|json|markdown", "How to print the plan. Default: table.")
-]
+PlanFormatFlag = Annotated[PlanFormat, option("--format table|json|markdown", "How to print the plan. Default: table.")]
 PlanOutput = Annotated[Path | None, option("-o --output PATH", "Write the plan here, as JSON.")]
+Prices = Annotated[Path | None, option("--prices FILE", "A CSV of instance type and hourly price.")]
 AllRows = Annotated[bool, option("--all", "Print every row of long tables.")]
 
 
@@ -75,17 +88,17 @@ class Source:
 
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="JSON, YAML, .gz of either, folders, or - for standard input."),
+        typer.Argument(metavar="FILE", help="JSON, YAML, .gz of either, folders, or - for standard input."),
     ]
     scheduler_config: SchedulerConfigFile = None
     kubernetes_version: KubernetesVersion = None
     time_limit: Annotated[
         float | None,
-        option("--time-limit SECONDS", "For the whole command. The default suits the cluster's size.", _positive),
+        option("--time-limit SECONDS", "For the whole command. The default suits the cluster's size.", positive),
     ] = None
     work_limit: Annotated[
         float | None,
-        option("--work-limit UNITS", "Limit work instead of time: the same seed then gives the same plan.", _positive),
+        option("--work-limit UNITS", "Limit work instead of time: the same seed then gives the same plan.", positive),
     ] = None
     seed: Annotated[int, option("--seed N", "Seeds ties and the search. Default: 0.", _not_negative)] = 0
     quiet: Annotated[bool, option("-q --quiet", "Show no progress.")] = False
@@ -107,7 +120,7 @@ class Limits:
     ] = None
     max_wave_evictions: Annotated[
         int | None,
-        option("--max-wave-evictions N", "Per wave. Default: a tenth of the running pods, at least 10.", _positive),
+        option("--max-wave-evictions N", "Per wave. Default: a tenth of the running pods, at least 10.", positive),
     ] = None
     max_load: Annotated[
         float | None,
@@ -133,7 +146,7 @@ class Limits:
     keep: Annotated[
         list[str] | None, option("--keep SELECTOR=N", "Keep at least N of the nodes that match. Repeatable.")
     ] = None
-    prices: Annotated[Path | None, option("--prices FILE", "A CSV of instance type and hourly price.")] = None
+    prices: Prices = None
 
 
 Spare = Annotated[

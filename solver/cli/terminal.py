@@ -28,7 +28,7 @@ def emit(document: str) -> None:
 def say(text: str = "", *, indent: int = 0) -> None:
     """Print one paragraph, wrapped at spaces only: names stay whole, to be copied."""
     margin = " " * indent
-    emit("\n".join(_wrap(printable(text), _width(), margin, margin + GAP if indent else "")))
+    emit("\n".join(_wrap(printable(text), _width(), margin, margin + GAP * text.startswith("- "))))
 
 
 def headline(text: str) -> None:
@@ -91,6 +91,11 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, limit: int 
 def more(hidden: int) -> None:
     if hidden > 0:
         say(f"... and {hidden:,} more (--all shows them)", indent=2)
+
+
+def flush() -> None:
+    _write(sys.stdout, "")
+    _write(sys.stderr, "")
 
 
 def _text(cell: Cell) -> str:
