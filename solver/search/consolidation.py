@@ -13,7 +13,8 @@ from kubeplace.solver.search.packing import Packer
 from kubeplace.solver.search.relaxation import Valuation
 
 FIRST_TRIALS_PER_POD = 2000
-MOST_RECHOICES = 5
+MOST_RECHOICES = 3
+TIGHTER = 0.7
 MOST_IDLE_CHOICES = 8
 
 
@@ -24,27 +25,26 @@ class Consolidation:
         self._extra_moves = 0
         """The moves of the best placement beyond those off its freed nodes."""
 
-    def run(self, budget: Budget) -> None:
+    def run(self, budget: Budget, overtime: Budget) -> None:
+        """`overtime` may be used to finish an attempt."""
         packer, chooser = self.packer, self.chooser
         seconds = min(budget.left / 5, max(0.1, seconds_for(packer.context, FIRST_TRIALS_PER_POD)))
         tried: dict[bytes, float] = {}
-        idle = 0
-        while budget.left > seconds / 2 and idle < MOST_IDLE_CHOICES:
+        idle, factor = 0, TIGHTER
+        while (budget.left > seconds / 2 or not (tried or budget.is_over())) and idle < MOST_IDLE_CHOICES:
             annealer = self._evacuated(budget, budget.left / 20)
             kept = ~annealer.closed
             if not self._is_promising(kept) or tried.get(kept.tobytes(), 0) >= seconds:
-                chooser.narrow_margins(0.75)
-                idle += 1
+                idle, factor = idle + 1, TIGHTER
                 seconds *= 1.3 if kept.tobytes() in tried else 1
+                chooser.scale_margins(factor)
                 continue
-            idle, tried[kept.tobytes()] = 0, seconds
-            if packer.settle(annealer, min(seconds, 0.7 * budget.left), budget, self._reopen):
-                chooser.narrow_margins(0.7)
-            else:
-                strain = np.zeros(self.problem.capacity.shape)
-                strain[:, packer.flat.resources] = np.log(annealer.board.weight)
-                chooser.widen_margin(kept, strain)
-            seconds *= 1.15
+            idle, tried[kept.tobytes()], before = 0, seconds, packer.best
+            if packer.settle(annealer, min(seconds, 0.8 * budget.left), overtime, self._reopen):
+                # It fitted. If its moves cost more than it saved, the other direction may pay.
+                factor = 1 / factor if packer.best is before else factor
+                chooser.scale_margins(factor**2 if packer.best is before else factor)
+            seconds *= 1.1
             freed = ~self.problem.kept(packer.best)
             self._extra_moves = int(self.problem.moved(packer.best).sum() - chooser.residents[freed].sum())
 
@@ -77,18 +77,22 @@ class Consolidation:
         return bool(is_new) and hope < tier_value(problem, Tier(Measure.COST), self.packer.best)
 
     def _reopen(self, annealer: Annealer, amount: int) -> Annealer | None:
-        """Opens the cheapest closed nodes that the pods of overloaded nodes could use."""
-        problem, placement = self.problem, annealer.placement
-        crowded = np.append(annealer.overloaded(), False)[placement] & problem.free[problem.class_of]
-        users = np.bincount(problem.mask_of[problem.class_of[crowded]], minlength=len(problem.masks))
-        usefulness = users[users > 0] @ problem.masks[users > 0] * (annealer.closed & ~problem.drained)
-        useful = np.flatnonzero(usefulness)
-        if not len(useful):
-            return None
-        is_weak = usefulness[useful] < usefulness.max() / 2
-        chosen = useful[np.lexsort((self.chooser.cost[useful], is_weak))]
+        """For some of the overloaded nodes, opens the cheapest closed node of the same kind, or else that one of its
+        pods could use."""
+        problem, placement, kind_of = self.problem, annealer.placement, self.packer.context.aggregate.kind_of
+        overloaded = self.packer.context.rng.permutation(np.flatnonzero(annealer.overloaded()))
+        if amount == 1:
+            self.chooser.widen_margins(~annealer.closed, annealer.overloads())
         closed = annealer.closed.copy()
-        closed[chosen[: amount * (1 + int(annealer.overloaded().sum()) // 30)]] = False
-        reopened = self.packer.annealer(placement, closed)
-        reopened.recall()
-        return reopened
+        closed[placement[annealer.stranded()]] = False
+        for node in np.resize(overloaded, amount * -(-len(overloaded) // 10)).tolist():
+            masks = problem.masks[problem.mask_of[problem.class_of[(placement == node) & problem.movable]]]
+            users = masks.sum(axis=0) * (closed & ~problem.drained)
+            if len(useful := np.flatnonzero(users)):
+                ranks = self.chooser.cost[useful], kind_of[useful] != kind_of[node], users[useful] < 0.8 * users.max()
+                closed[useful[np.lexsort(ranks)[0]]] = False
+        if np.array_equal(closed, annealer.closed):
+            return None
+        annealer.close(closed)
+        annealer.recall()
+        return annealer

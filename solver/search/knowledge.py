@@ -69,6 +69,8 @@ class Knowledge:
 
     def _relaxed_bound(self, tier: Tier, placement: Placement, is_earlier_proved: bool) -> int | None:
         problem = self.problem
+        if not problem.free.any() or not problem.node_count:
+            return self.context.value(tier, placement)
         if tier.measure is Measure.SCORE:
             return None
         if not tier_value(problem, tier, placement):

@@ -100,16 +100,17 @@ class NodeChooser:
             kept[list(open_)] = [outcome.value(chosen) for chosen in open_.values()]
         return kept
 
-    def narrow_margins(self, factor: float) -> None:
+    def scale_margins(self, factor: float) -> None:
         for cover in self.covers:
             cover.margin *= factor
 
-    def widen_margin(self, kept: Mask, strain: Floats) -> None:
-        """After `kept` proved too tight. `strain` tells, by node and resource, how hard it was to stay within room."""
-        blamed = [cover for cover in self.covers if cover.resource >= 0 and (kept & (cover.supply > 0)).any()]
-        if blamed:
-            worst = max(blamed, key=lambda cover: strain[kept & (cover.supply > 0), cover.resource].mean())
-            worst.margin = max(worst.margin, worst.surplus(kept)) * 1.15 + 0.001
+    def widen_margins(self, kept: Mask, overloads: Mask) -> None:
+        """After `kept` proved too tight: blames the covers with the largest share of overloads, by node and resource."""
+        covers = [cover for cover in self.covers if cover.resource >= 0 and (kept & (cover.supply > 0)).any()]
+        shares = [overloads[kept & (cover.supply > 0), cover.resource].mean() for cover in covers]
+        for cover, share in zip(covers, shares, strict=True):
+            if share > 0.5 * max(shares):
+                cover.margin = max(cover.margin, cover.surplus(kept)) * (1.15 + share) + 0.001
 
 
 def _covers(aggregate: Aggregate, placed: Integers) -> list[Cover]:

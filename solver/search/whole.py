@@ -85,7 +85,9 @@ class WholeModel:
             objective = objectives.of(tier)
             if objective.variables or found is None:
                 share = budget.share(1.0 if tier == tiers[-1] else 0.7)
-                outcome = self._minimise(objectives, objective, share.next(self.score_effort) if is_score else share)
+                outcome = self._minimise(
+                    objectives, objective, share.next(self.score_effort) if is_score else share, is_score
+                )
                 if outcome.solution is None:
                     break
                 found = variables.read(outcome.value)
@@ -101,7 +103,9 @@ class WholeModel:
             return found, reach
         return None
 
-    def _minimise(self, objectives: Objectives, objective: Sum, budget: Budget) -> Outcome:
-        outcome = minimise(objectives.variables.model, objective, self.context.effort(budget, workers=8))
+    def _minimise(self, objectives: Objectives, objective: Sum, budget: Budget, is_score: bool = False) -> Outcome:
+        # The score's relaxation is tight as it stands, and presolving its many fillings takes longer than solving.
+        effort = self.context.effort(budget, workers=1 if is_score else 8, presolve=not is_score)
+        outcome = minimise(objectives.variables.model, objective, effort)
         budget.charge(outcome.work)
         return outcome

@@ -80,6 +80,12 @@ class Annealer:
         on_closed = np.append(self.closed, False)[self.board.at]
         return np.flatnonzero(on_closed & ~self.problem.daemon[self.problem.class_of])
 
+    def overloads(self) -> Mask:
+        """By node and by the problem's resources."""
+        overloads = np.zeros(self.problem.capacity.shape, bool)
+        overloads[:, self.flat.resources] = self.board.slack < 0
+        return overloads
+
     def overloaded(self) -> Mask:
         return np.asarray((self.board.slack < 0).any(axis=1))
 

@@ -25,6 +25,7 @@ from kubeplace.solver.search.annealing.board import (
 from kubeplace.solver.search.annealing.tables import Tables
 
 FORBIDDEN = 1e30
+MOST_DRAWS = 24
 
 
 @inlined
@@ -32,6 +33,17 @@ def _pick_pod(board: Board, block: Block, heat: Heat, node: int) -> int:
     guests = board.guest_count[node]
     count = guests if guests and draw_uniform(block) < heat.guest_share else board.pod_count[node]
     return int(board.pods[node, draw_below(block, count)]) if count else NO_POD
+
+
+@inlined
+def _pick_target(tables: Tables, block: Block, pod: int) -> int:
+    """Draws again while the pod is not eligible, or the pods of a small pool would hardly ever be tried."""
+    mask = tables.mask_of[tables.class_of[pod]]
+    for _ in range(MOST_DRAWS):
+        node = block.nodes[draw_below(block, block.open_count)]
+        if tables.masks[mask, node]:
+            break
+    return int(node)
 
 
 @inlined
@@ -103,7 +115,7 @@ def _push(tables: Tables, board: Board, block: Block, heat: Heat, pod: int, targ
         relief += cost_on(tables, board, other, target)
         best, lowest = source, _entry_cost(tables, board, block, heat, other, source)
         for attempt in range(16):
-            node = tables.home[other] if attempt == 0 else block.nodes[draw_below(block, block.open_count)]
+            node = tables.home[other] if attempt == 0 else _pick_target(tables, block, other)
             cost = _entry_cost(tables, board, block, heat, other, node) if block.contains[node] else FORBIDDEN
             if cost < lowest:
                 best, lowest = node, cost
@@ -180,7 +192,7 @@ def anneal(tables: Tables, board: Board, block: Block, heat: Heat, sweeps: int, 
                 _trade(tables, board, block, heat, pod, allowance)
                 continue
             if choice >= heat.home_share or target == source or not block.contains[target]:
-                target = block.nodes[draw_below(block, block.open_count)]
+                target = _pick_target(tables, block, pod)
             if target == source or not may_enter(tables, board, pod, target):
                 continue
             if draw_uniform(block) < heat.push_share:

@@ -13,7 +13,7 @@ def heat_at(progress: float, sweeps: float) -> Heat:
     def between(first: float, last: float) -> float:
         return float(first * (last / first) ** progress)
 
-    rise = min(0.1, RISE * max(1.0, USUAL_SWEEPS / sweeps))
+    rise = min(0.03, RISE * max(1.0, USUAL_SWEEPS / sweeps))
     # A weight is steady when its node is overloaded for this share of the time.
     overloaded_share = between(0.4, 0.005)
     return Heat(
@@ -29,4 +29,5 @@ def heat_at(progress: float, sweeps: float) -> Heat:
     )
 
 
-COLD = heat_at(1.0, 100)
+COLD = heat_at(1.0, USUAL_SWEEPS)._replace(rise=1.03, floor=30.0, hot_share=0.7)
+"""For working off the last overloads, whatever that takes."""
