@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from kubeplace.model.budgets import Budgets
 from kubeplace.model.cluster import Cluster
-from kubeplace.solver.problem.budgets import Budgets
 
 
 class EvictionApi:

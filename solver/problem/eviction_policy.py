@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kubeplace.model.budgets import Budgets
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.errors import InputError
 from kubeplace.model.objects import KINDS, Controller, Pod
@@ -13,7 +14,6 @@ from kubeplace.model.plan import Goal
 from kubeplace.model.selectors import matches, parse_selector
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem import annotations
-from kubeplace.solver.problem.budgets import Budgets
 from kubeplace.solver.problem.workloads import find_workloads
 
 ALLOW_KINDS = ("unready", "jobs", "custom-controllers", "local-data", "critical", "single-replica")

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from kubeplace.model.cluster import Cluster
+from kubeplace.model.lookup import Indices
 from kubeplace.model.objects import Controller, Pod, PodDisruptionBudget
 from kubeplace.model.selectors import matches
-from kubeplace.solver.problem.arrays import Pods
 
 SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
 
@@ -14,7 +14,7 @@ SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
 @dataclass(frozen=True)
 class Budget:
     key: str
-    pods: Pods
+    pods: Indices
     healthy: int
     desired: int
     allowed: int
