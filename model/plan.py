@@ -30,7 +30,7 @@ class PlanPart(BaseModel):
 
 
 class Objective(PlanPart):
-    """One tier of the goal: `pending`, `broken`, `cost`, `moves` or `score`."""
+    """One tier of the goal: `pending`, `broken`, `cost`, `chargedCost`, `moves`, `reluctance` or `score`."""
 
     name: str
     before: int | float | None
@@ -158,6 +158,8 @@ class CurvePoint(PlanPart):
 
 class Plan(PlanPart):
     """Waves of evictions and placements, and what a person needs to judge them."""
+
+    model_config = ConfigDict(json_schema_extra={"$schema": "https://json-schema.org/draft/2020-12/schema"})
 
     api_version: Literal["kubeplace/v1"] = "kubeplace/v1"
     kind: Literal["Plan"] = "Plan"
