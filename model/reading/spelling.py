@@ -8,7 +8,7 @@ from typing import Any
 
 from kubeplace.model import objects as k8s
 from kubeplace.model.errors import InputError
-from kubeplace.model.objects import KubeObject, Model
+from kubeplace.model.objects import Model
 from kubeplace.model.reading.fields import Raw, fields_of
 from kubeplace.model.reading.sharing import content_key
 from kubeplace.model.reading.unread_fields import COMPLETE, UNREAD_FIELDS
@@ -30,7 +30,7 @@ class SpellingCheck:
     def __init__(self) -> None:
         self._seen: set[bytes] = set()
 
-    def doubts(self, model: type[KubeObject], raw: Raw, where: str) -> list[str]:
+    def doubts(self, model: type[Model], raw: Raw, where: str) -> list[str]:
         """Raises InputError for a mistake, and returns warnings. A pod spec that repeats is checked once."""
         return [f"{where}: {doubt}" for doubt in self._walk(model, model, raw, "", where)]
 

@@ -65,6 +65,11 @@ class Evaluation:
         return mask
 
     @property
+    def queued(self) -> bool:
+        """False for a pod that kube-scheduler would not even try, such as one with a scheduling gate."""
+        return self.pod_rejection is None or self.pod_rejection.plugin != PRE_ENQUEUE
+
+    @property
     def resolvable(self) -> Mask:
         """The rejected nodes that preemption may try."""
         mask = ~self.feasible & (self.pod_rejection is None)
@@ -98,7 +103,7 @@ class Evaluation:
     def message(self) -> str:
         """kube-scheduler's FailedScheduling message without the part on preemption. Empty if a node is feasible."""
         nodes, rejection = len(self.feasible), self.pod_rejection
-        if rejection is not None and rejection.plugin == PRE_ENQUEUE:
+        if rejection is not None and not self.queued:
             return rejection.message
         if nodes == 0:
             return "no nodes available to schedule pods"

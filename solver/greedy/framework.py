@@ -71,7 +71,7 @@ def narrowing_reason(*plugins: str) -> str:
 
 def fixed_checks(reason: str | Callable[[int], str], allowed: Mask) -> list[Check]:
     """The check for a mask that no placement changes, or none if every node passes."""
-    return [] if allowed.all() else [Check(reason, allowed.__getitem__, fixed=True)]
+    return [] if np.count_nonzero(allowed) == len(allowed) else [Check(reason, allowed.__getitem__, fixed=True)]
 
 
 class Plugin:

@@ -1,7 +1,6 @@
 """What happens to a pod that fits nowhere, and the message that it gets."""
 
 from kubeplace.solver.greedy.evaluation import Evaluation
-from kubeplace.solver.greedy.pipeline import PRE_ENQUEUE
 from kubeplace.solver.greedy.plugins.default_preemption import Candidate, DefaultPreemption
 from kubeplace.solver.greedy.plugins.dynamic_resources import DynamicResources, resource_claims
 from kubeplace.solver.greedy.scheduler import Scheduler
@@ -14,7 +13,7 @@ def post_filter(
 ) -> list[Candidate] | str:
     """The best ways to preempt, or else the whole FailedScheduling message. It changes no placement."""
     profile, rejection = scheduler.profile(pod), evaluation.pod_rejection
-    if profile is None or not scheduler.cluster.nodes or (rejection and rejection.plugin == PRE_ENQUEUE):
+    if profile is None or not scheduler.cluster.nodes or not evaluation.queued:
         return evaluation.message
     parts = []
     if profile.claim_deallocation and scheduler.state.version >= DEALLOCATES_FROM:

@@ -206,7 +206,7 @@ class Scheduler:
         if self.nominated.get(pod) == node:
             # A pod's own nominated node is filtered before any narrowing applies.
             prepared = Prepared([pair for pair in prepared.checks if not pair[1].narrows], prepared.rejection)
-        elif not ahead:
+        elif not ahead or any(check.narrows and not check.passes(node) for _, check in prepared.checks):
             return None
         with self.state.trial_with(ahead, node):
             rejection = prepared.run(node)

@@ -61,6 +61,7 @@ class _Cycle:
         self._result = Simulation()
         self._failed: dict[int, int] = {}
         """The pods to try again, each with the scheduler's count of changes at its last attempt."""
+        self._given_up: set[int] = set()
         self._known_failures: dict[Hashable, tuple[int, str]] = {}
 
     def run(self, pods: list[int], should_stop: Callable[[], bool] | None) -> Simulation:
@@ -97,7 +98,8 @@ class _Cycle:
                 return
             message = outcome
         self._result.messages[pod] = message
-        self._failed[pod] = scheduler.changes
+        if pod not in self._given_up:
+            self._failed[pod] = scheduler.changes
 
     def _choose(self, pod: int) -> int | None:
         nodes = self._scheduler.candidates(pod, self._sampler)
@@ -111,7 +113,7 @@ class _Cycle:
         if isinstance(outcome, str):
             if pod not in scheduler.nominated:
                 self._known_failures[scheduler.likeness(pod)] = scheduler.changes, outcome
-            elif preemption is not None and not preemption.ineligible(pod, evaluation):
+            elif preemption is not None and evaluation.queued and not preemption.ineligible(pod, evaluation):
                 scheduler.nominate(pod, None)
             return outcome
         assert preemption is not None
@@ -124,6 +126,9 @@ class _Cycle:
                 self._enqueue(victim)
             elif not deleted.terminating:
                 self._result.messages[victim] = f"preempted by {scheduler.pod(pod).key}, and no controller recreates it"
-        # The retry sees the true counts, which can differ from those of the trial.
         node = self._choose(pod)
-        return self._fail(pod) if node is None else node
+        if node is not None:
+            return node
+        # The trial miscounted, as upstream's can. Retrying would preempt the victims' replacements for ever.
+        self._given_up.add(pod)
+        return self._fail(pod)

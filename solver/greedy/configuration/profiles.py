@@ -6,6 +6,7 @@ from typing import Any
 
 from kubeplace.model.errors import InputError
 from kubeplace.model.objects import DEFAULT_SCHEDULER
+from kubeplace.model.reading.spelling import SpellingCheck
 from kubeplace.model.reading.validation import closest, validate
 from kubeplace.solver.greedy.configuration.arguments import ARGUMENTS
 from kubeplace.solver.greedy.configuration.extension_points import BUILT_IN, ExtensionPoints
@@ -56,6 +57,9 @@ def _settings(document: ProfileDocument, custom: Mapping[str, type[Plugin]], whe
     for name, args in by_name.items():
         if name in ARGUMENTS:
             settings |= validate(ARGUMENTS[name], args, f"{where}: {name}").settings()
+            # Constraints and affinity are the cluster's models, which pass over fields that they do not know.
+            for doubt in SpellingCheck().doubts(ARGUMENTS[name], args, f"{where}: {name}"):
+                raise InputError(doubt)
     return settings
 
 

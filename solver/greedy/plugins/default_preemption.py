@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kubeplace.model.budgets import Budgets
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.lookup import Mask
 from kubeplace.model.objects import PodDisruptionBudget
+from kubeplace.model.requests import PODS
 from kubeplace.solver.greedy.evaluation import Evaluation, unavailable_message
 from kubeplace.solver.greedy.framework import Integers, Rejection
 from kubeplace.solver.greedy.memo import per_cluster
@@ -41,6 +43,12 @@ def _budgets(cluster: Cluster) -> SelectorIndex[PodDisruptionBudget]:
 
 
 @per_cluster
+def _worked_out(cluster: Cluster) -> dict[str, int]:
+    """The disruptions allowed, for budgets that have no status to read."""
+    return {budget.key: budget.allowed for budget in Budgets(cluster).all}
+
+
+@per_cluster
 def _priorities(cluster: Cluster) -> Integers:
     return np.array([pod.spec.priority for pod in cluster.pods], dtype=np.int64)
 
@@ -51,6 +59,7 @@ class DefaultPreemption:
         self._cluster = scheduler.cluster
         self._priorities = _priorities(scheduler.cluster)
         self._lowest = int(self._priorities.min(initial=2**31))
+        self._held: dict[tuple[int, int], Integers] = {}
         self._deleted: set[int] = set()
         self._spent: Counter[str] = Counter()
         """For each budget, the disruptions that earlier victims have used."""
@@ -91,30 +100,37 @@ class DefaultPreemption:
     def _worth_trying(self, pod: int, profile: Profile, evaluation: Evaluation, reasons: Counter[str]) -> Iterator[int]:
         """In random order. The reasons of the nodes that are ruled out in bulk are added to `reasons`."""
         scheduler, resolvable = self._scheduler, evaluation.resolvable
-        has_lower = np.zeros_like(resolvable)
-        lower = np.empty(0, dtype=np.int64)
-        if self._priorities[pod] > self._lowest and resolvable.any():
-            lower = np.flatnonzero((self._priorities < self._priorities[pod]) & (scheduler.node_of >= 0))
-            has_lower[scheduler.node_of[lower]] = True
+        freed = self._held_by_lower(self._priorities.item(pod))
+        has_lower = freed[PODS] > 0
         reasons["No preemption victims found for incoming pod"] = int(np.count_nonzero(resolvable & ~has_lower))
         tried = resolvable & has_lower
         if FIT in profile.filters and _EASED_BY_REMOVAL.issuperset(profile.filters[: profile.filters.index(FIT)]):
             short = tried & evaluation.rejected_by(FIT)
             short[list(scheduler.nominated.values())] = False
             if short.any():
-                tried &= ~self._still_short(pod, lower, short, reasons)
+                tried &= ~self._still_short(pod, freed, short, reasons)
         nodes: list[int] = np.flatnonzero(tried).tolist()
         while nodes:
             pick = scheduler.random.randrange(len(nodes))
             nodes[pick], nodes[-1] = nodes[-1], nodes[pick]
             yield nodes.pop()
 
-    def _still_short(self, pod: int, lower: Integers, short: Mask, reasons: Counter[str]) -> Mask:
+    def _held_by_lower(self, priority: int) -> Integers:
+        """Resources by nodes. It is kept, because pods tend to fail in runs during which nothing changes."""
+        state, moment = self._scheduler.state, (priority, self._scheduler.changes)
+        if moment not in self._held:
+            held = np.zeros_like(state.requested)
+            if priority > self._lowest:
+                lower = np.flatnonzero((self._priorities < priority) & (state.node_of >= 0))
+                nodes, loads = state.node_of[lower], state.loads[lower, 0]
+                for column, row in enumerate(held):
+                    np.add.at(row, nodes, loads[:, column])
+            self._held = {moment: held}
+        return self._held[moment]
+
+    def _still_short(self, pod: int, freed: Integers, short: Mask, reasons: Counter[str]) -> Mask:
         """The nodes that lack resources even without all their lower pods. It spares a trial on each."""
         state = self._scheduler.state
-        freed = np.zeros_like(state.requested)
-        for column, row in enumerate(freed):
-            np.add.at(row, state.node_of[lower], state.loads[lower, 0, column])
         state.requested -= freed
         emptied = Evaluation(self._scheduler.prepared(pod), len(short), {})
         state.requested += freed
@@ -141,7 +157,7 @@ class DefaultPreemption:
         violating = set()
         for pod in pods if self._cluster.budgets else ():
             for budget in self._budgets_of(pod):
-                allowed = budget.status.disruptions_allowed if budget.status else 0
+                allowed = budget.status.disruptions_allowed if budget.status else _worked_out(self._cluster)[budget.key]
                 left[budget.key] = left.get(budget.key, allowed - self._spent[budget.key]) - 1
                 if left[budget.key] < 0:
                     violating.add(pod)

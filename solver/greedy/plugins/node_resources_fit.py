@@ -1,5 +1,6 @@
 """The pod's requests must fit, and the score is how empty or how full they leave the node."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,7 @@ from kubeplace.model.requests import PODS, is_extended, is_scalar
 from kubeplace.solver.greedy.framework import MAX_SCORE, Check, Integers, Nodes, PerNode, Plugin, Scorer
 from kubeplace.solver.greedy.memo import per_cluster
 from kubeplace.solver.greedy.profile import Profile, Strategy
+from kubeplace.solver.greedy.state import ClusterState
 
 UNRESOLVABLE_FROM = (1, 34, 0)
 
@@ -76,16 +78,22 @@ class NodeResourcesFit(Plugin):
     name = "NodeResourcesFit"
     reports_all = True
 
+    def __init__(self, state: ClusterState, profile: Profile) -> None:
+        super().__init__(state, profile)
+        # Pods that differ mostly still share their amounts.
+        self._check = lru_cache(maxsize=2**16)(self._new_check)
+
     def checks(self, pod: Pod) -> list[Check]:
         resources, amounts = self.cluster.resources, self.cluster.requests(pod).fit.tolist()
-        checks = [self._check("Too many pods", PODS, 1)]
+        checks = [self._check(PODS, 1)]
         for column, amount in enumerate(amounts):
             # A request of zero passes even on a node that is overcommitted.
             if amount > 0 and column != PODS and not is_ignored(self.profile, resources[column]):
-                checks.append(self._check(f"Insufficient {resources[column]}", column, amount))
+                checks.append(self._check(column, amount))
         return checks
 
-    def _check(self, reason: str, column: int, amount: int) -> Check:
+    def _new_check(self, column: int, amount: int) -> Check:
+        reason = "Too many pods" if column == PODS else f"Insufficient {self.cluster.resources[column]}"
         allocatable, requested = self.state.allocatable[column], self.state.requested[column]
 
         def fits(nodes: Nodes) -> PerNode:
