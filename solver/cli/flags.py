@@ -28,7 +28,7 @@ class PageFormat(StrEnum):
     MARKDOWN = "markdown"
 
 
-# The goals again, because importing the plan's own would import pydantic.
+# The goals again, because the plan's own come with all its models, which --help must not wait for.
 class GoalName(StrEnum):
     SOLVE = "solve"
     FIT = "fit"

@@ -69,7 +69,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, limit: int 
     """Print aligned columns. The last one wraps, and goes below its row where the others leave it no room."""
     everything = list(rows)
     shown = [[_text(cell) for cell in row] for row in everything[:limit]]
-    widths = [max(len(row[column]) for row in [headers, *shown]) for column in range(len(headers))]
+    widths = _column_widths([headers, *shown])
     start = sum(widths[:-1]) + len(GAP) * len(widths)
     below = _width() - start < min(widths[-1], NARROWEST_LAST_COLUMN) and any(" " in row[-1] for row in shown)
 
@@ -88,6 +88,11 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, limit: int 
     more(len(everything) - len(shown))
 
 
+def fits(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether a table of these rows needs no wrapping."""
+    return sum(width + len(GAP) for width in _column_widths(rows)) <= _width()
+
+
 def more(hidden: int) -> None:
     if hidden > 0:
         say(f"... and {hidden:,} more (--all shows them)", indent=2)
@@ -104,6 +109,10 @@ def _text(cell: Cell) -> str:
     if isinstance(cell, str):
         return printable(cell)
     return f"{cell:,.0f}" if cell == round(cell) or abs(cell) >= 1000 else f"{cell:,.2f}"
+
+
+def _column_widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    return [max(map(len, column)) for column in zip(*rows, strict=True)]
 
 
 def _width() -> int:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from kubeplace.solver.problem.movable import movability
 
 SOLVER = "kubeplace"
 REGRET_SAMPLE = 2000
+REQUEST_SAMPLE = 500
 BASELINE_SECONDS = 60.0
 """For all baselines together, without a time limit."""
 
@@ -46,7 +47,7 @@ class Outcome(PlanPart):
     """Under `consolidate`, the price of the nodes kept."""
     broken: int
     stranded: dict[str, float]
-    """Free resources, on nodes in use, where the median pod that asks for them would not fit. Cores, GiB or units."""
+    """Free resources on nodes in use, times the share of demand that would not fit there. Cores, GiB or units."""
     score_by_plugin: dict[str, float]
     mean_regret: float | None
     highest_load: float
@@ -71,9 +72,9 @@ class Comparison(PlanPart):
 
 
 def compare(cluster: Cluster, options: Options, planner: Callable[[Options], Plan], deadline: Deadline) -> Comparison:
-    """The baselines go first, and get a third of the time at most."""
+    """The baselines go first, and get half of the time at most."""
     bench = _Bench(cluster, options)
-    bench.run_baselines(deadline.share(1 / 3) if options.time_limit else Deadline.of(options, None, BASELINE_SECONDS))
+    bench.run_baselines(deadline.share(1 / 2) if options.time_limit else Deadline.of(options, None, BASELINE_SECONDS))
     began = time.monotonic()
     reserve = min(
         2 * bench.seconds_to_measure + (0.15 * deadline.left if options.goal is Goal.FIT else 0), deadline.left / 2
@@ -175,15 +176,24 @@ class _Bench:
         self.seconds_to_measure = time.monotonic() - began
 
     def _stranded(self, load: Integers, used: Mask) -> dict[str, float]:
-        cluster, stranded = self._cluster, {}
-        free, requests = (cluster.allocatable - load).clip(0)[used], cluster.requested[~self._daemon]
-        for column, name in enumerate(cluster.resources):
-            asking = requests[requests[:, column] > 0]
-            if column != PODS and len(asking):
-                no_room = (free < np.quantile(asking, 0.5, axis=0, method="lower")).any(axis=1)
+        """The expected free amount that the next pod cannot use, if it is like the cluster's pods."""
+        free = (self._cluster.allocatable - load).clip(0)[used]
+        requests, pods = self._typical_requests
+        out_of_reach = np.array([free[(free < request).any(axis=1)].sum(axis=0) for request in requests], float)
+        demand, stranded = requests * pods[:, None].astype(float), {}
+        for column, name in enumerate(self._cluster.resources):
+            if column != PODS and demand[:, column].any():
                 unit = 1000 if column == CPU else 2**30 if is_in_bytes(name) else 1
-                stranded[name] = round(free[no_room, column].sum() / unit, 1)
+                stranded[name] = round(np.average(out_of_reach[:, column], weights=demand[:, column]) / unit, 1)
         return stranded
+
+    @cached_property
+    def _typical_requests(self) -> tuple[Integers, Integers]:
+        """Distinct requests, and the number of pods with each."""
+        requests = self._cluster.requested[~self._daemon]
+        distinct, pods = np.unique(requests, axis=0, return_counts=True)
+        stride = 1 + len(distinct) // REQUEST_SAMPLE
+        return distinct[::stride], pods[::stride]
 
 
 def is_in_bytes(resource: str) -> bool:

@@ -31,4 +31,4 @@ class Deadline:
 
     def limit(self, options: Options) -> Options:
         """The options for a search that starts now."""
-        return options if self.at == math.inf else replace(options, time_limit=max(self.left, 0.001))
+        return options if self.at == math.inf else replace(options, time_limit=max(self.left, 0.05))

@@ -72,7 +72,7 @@ def _ruled_out_on_every_node(cluster: Cluster, options: Options, rules: Movabili
         if _cover(fewer := refusals[:index] + refusals[index + 1 :]):
             refusals = fewer
 
-    too_small = (cluster.allocatable < cluster.requests(cluster.pods[pod]).fit).any(axis=1)
+    too_small = np.asarray((cluster.allocatable < cluster.requests(cluster.pods[pod]).fit).any(axis=1))
     counts: Counter[str] = Counter()
     untold = np.ones(len(cluster.nodes), bool)
     for check, refused in refusals:

@@ -60,7 +60,7 @@ def _show_rearrangement(answer: Rearrangement, all_rows: bool) -> None:
     if answer.helps == "yes":
         moves = sum(step.source is not None for step in answer.steps)
         terminal.heading(f"A rearrangement helps: it fits after {counted(moves, 'move')}")
-        lists.steps(answer.steps, all_rows)
+        lists.steps([answer.steps], all_rows)
     elif answer.helps == "unknown":
         terminal.heading("Whether a rearrangement helps is unknown")
         terminal.say("None was found, and none ruled out. A longer --time-limit may settle it.", indent=2)
@@ -110,7 +110,7 @@ def _show_node(answer: NodeExplanation, all_rows: bool) -> None:
         terminal.say(f"Moving other pods may help: try rebalance --goal fit --drain {answer.node}")
     elif answer.moves:
         terminal.headline(f"Nothing keeps {answer.node}: there is room elsewhere for its {counted(answer.pods, 'pod')}")
-        lists.steps(answer.moves, all_rows)
+        lists.steps([answer.moves], all_rows)
         terminal.say(f"For a checked plan: rebalance --goal fit --drain {answer.node}")
     else:
         terminal.headline(f"Nothing keeps {answer.node}: it runs no pods but DaemonSet and mirror pods")
@@ -124,6 +124,6 @@ def _show_headroom(answer: Headroom) -> None:
     if answer.limit:
         terminal.say(f"For the next one: {answer.limit}")
     if answer.more_with_moves is not None and answer.more_with_moves > answer.more:
-        terminal.say(f"After {counted(answer.moves or 0, 'move')}, {answer.more_with_moves:,} more fit.")
+        terminal.say(f"After {counted(answer.moves or 0, 'move')}, {answer.more_with_moves:,} more would fit.")
     elif answer.more_with_moves is not None:
         terminal.say("No rearrangement was found that makes room for more.")

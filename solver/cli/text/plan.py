@@ -11,7 +11,8 @@ def show_plan(plan: Plan, *, all_rows: bool) -> None:
     if plan.empty_reason:
         terminal.say(plan.empty_reason)
     terminal.say()
-    rows = [tuple(tier) for tier in summary.tiers(plan)]
+    tiers = zip(summary.tiers(plan), plan.objectives, strict=True)
+    rows = [tuple(tier) for tier, objective in tiers if objective.name != "reluctance" or objective.after]
     if plan.highest_load:
         loads = summary.percent(plan.highest_load_before), summary.percent(plan.highest_load)
         rows.append(("Highest node load", *loads, ""))
@@ -24,7 +25,9 @@ def show_plan(plan: Plan, *, all_rows: bool) -> None:
             terminal.heading(title)
     lists.names(f"Nodes freed: {len(plan.freed_nodes):,}", plan.freed_nodes, all_rows)
     _show_curve(plan)
-    _show_steps(plan, all_rows)
+    if plan.waves:
+        terminal.heading("Steps")
+        lists.steps(plan.waves, all_rows)
     lists.pending("Left Pending", plan.pending, all_rows)
     if plan.blockers:
         terminal.heading("What keeps nodes")
@@ -44,18 +47,3 @@ def _show_curve(plan: Plan) -> None:
         terminal.heading("Savings against moves")
         rows = [(point.moves, point.savings.nodes, summary.worth(point.savings)) for point in plan.savings_curve]
         terminal.table(("MOVES", "NODES", "SAVES"), rows)
-
-
-def _show_steps(plan: Plan, all_rows: bool) -> None:
-    if not plan.waves:
-        return
-    terminal.heading("Steps")
-    if not plan.moves:
-        lists.steps(plan.steps, all_rows)
-        return
-    rows = [
-        (number, step.pod, step.source or "Pending", step.target, step.reason)
-        for number, wave in enumerate(plan.waves, 1)
-        for step in wave
-    ]
-    terminal.table(("WAVE", "POD", "FROM", "TO", "REASON"), rows, limit=lists.limit(all_rows))

@@ -23,7 +23,7 @@ def show_simulation(result: Scenario | Scenarios, *, all_rows: bool) -> None:
         terminal.table(("POD", "NODE", "BY"), rows, limit=lists.limit(all_rows))
     if result.placements:
         terminal.heading("Placements")
-        lists.steps(result.placements, all_rows)
+        lists.steps([result.placements], all_rows)
 
 
 def _headline(scenario: Scenario) -> str:
@@ -40,8 +40,8 @@ def _headline(scenario: Scenario) -> str:
 
 
 def _show_losses(scenario: Scenario, all_rows: bool) -> None:
-    lists.names("Workloads that fall to zero and stay there", scenario.workloads_down, all_rows)
-    lists.names("Workloads that fall to zero and come back", scenario.workloads_interrupted, all_rows)
+    for fate, names in (("stay there", scenario.workloads_down), ("come back", scenario.workloads_interrupted)):
+        lists.names(f"Workloads that fall to zero and {fate}: {len(names):,}", names, all_rows)
     stranded = set(scenario.stranded)
     lists.pending("Cannot return", [each for each in scenario.pending if each.pod in stranded], all_rows)
 

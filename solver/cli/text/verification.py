@@ -34,7 +34,7 @@ def show_replay(result: Verification, plan: Plan) -> None:
 
 def show_audit(result: Verification, cluster: Cluster, *, all_rows: bool) -> None:
     running = int((cluster.node_of >= 0).sum())
-    faults = [counted(len(result.broken), "broken rule")] if result.broken else []
+    faults = [counted(sum(each.amount for each in result.broken), "broken rule")] if result.broken else []
     if result.overcommitted:
         faults.append(counted(len({each.subject for each in result.overcommitted}), "overcommitted node"))
     terminal.headline(" and ".join(faults) or "No running pod breaks a hard rule")
