@@ -10,7 +10,7 @@ from typing import TextIO
 BOLD, RED, YELLOW, RESET = "\x1b[1m", "\x1b[31m", "\x1b[33m", "\x1b[0m"
 CLEAR_LINE = "\r\x1b[K"
 GAP = "  "
-NARROWEST_LAST_COLUMN = 24
+NARROWEST_LAST_COLUMN = 40
 
 Cell = str | int | float | None
 

@@ -5,6 +5,7 @@ They move only what a plan may move. They give end states and need no waves, whi
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,8 +18,6 @@ from kubeplace.solver.plans.mover import Mover
 from kubeplace.solver.problem.arrays import Mask, Placement
 
 MAX_ROUNDS = 15
-NODES_TO_TRY = 20
-"""For each Pending pod that needs room made."""
 REPAIRED_BY_MOVING = ("NodeAffinity", "PodTopologySpread", "InterPodAffinity")
 
 ShouldStop = Callable[[], bool] | None
@@ -67,7 +66,7 @@ def evict_and_reschedule(cluster: Cluster, options: Options, should_stop: Should
     pods = np.flatnonzero(mover.movability.movable).tolist()
     for step in improve:
         for _ in range(MAX_ROUNDS):
-            if not sum(not mover.out_of_time() and _reschedule(mover, pod, step) for pod in pods):
+            if not sum(not mover.out_of_time() and mover.try_move(pod, partial(step, mover, pod)) for pod in pods):
                 break
     mover.place_pending()
     return _finish(mover)
@@ -87,16 +86,6 @@ def _finish(mover: Mover) -> Baseline:
     return Baseline(node_of, mover.moves, 0, freed, not mover.stopped)
 
 
-def _reschedule(mover: Mover, pod: int, step: Callable[[Mover, int, int], bool]) -> bool:
-    scheduler = mover.scheduler
-    home, mark = int(scheduler.node_of[pod]), scheduler.checkpoint()
-    scheduler.evict(pod)
-    moved = step(mover, pod, home) and mover.within_max_moves
-    if not moved:
-        scheduler.rollback(mark)
-    return moved
-
-
 def _repair(mover: Mover, pod: int, home: int) -> bool:
     tolerations = mover.scheduler.pod(pod).spec.tolerations
     broken = not mover.cluster.node_lookup.tolerated(tolerations, ("NoExecute",))[home] or any(
@@ -113,27 +102,8 @@ def _raise_score(mover: Mover, pod: int, home: int) -> bool:
 
 
 def _make_room(mover: Mover) -> None:
-    """Clears one node for each Pending pod, if all that it evicts can be scheduled elsewhere."""
-    scheduler = mover.scheduler
     failed: set[Hashable] = set()
     for pod in mover.waiting():
-        if mover.out_of_time() or scheduler.likeness(pod) in failed or mover.schedule(pod):
-            continue
-        large_enough = (mover.cluster.allocatable >= mover.cluster.requested[pod]).all(axis=1)
-        nodes = np.flatnonzero(scheduler.fixed_mask(pod) & large_enough & ~mover.closed)
-        shortage = scheduler.state.requested.T[nodes] + mover.cluster.requested[pod] - mover.cluster.allocatable[nodes]
-        lack = (shortage.clip(0) / np.maximum(mover.cluster.requested[pod], 1)).sum(axis=1)
-        if not any(_clear(mover, pod, int(node)) for node in nodes[np.argsort(lack, kind="stable")[:NODES_TO_TRY]]):
-            failed.add(scheduler.likeness(pod))
-
-
-def _clear(mover: Mover, pod: int, node: int) -> bool:
-    scheduler = mover.scheduler
-    mark, elsewhere = scheduler.checkpoint(), np.arange(len(mover.closed)) != node
-    for other in filter(mover.may_move, mover.tenants(node)):
-        if _reschedule(mover, other, lambda _, evicted, __: mover.schedule(evicted, elsewhere)) and mover.schedule(
-            pod, ~elsewhere
-        ):
-            return True
-    scheduler.rollback(mark)
-    return False
+        likeness = mover.scheduler.likeness(pod)
+        if not (mover.out_of_time() or likeness in failed or mover.schedule(pod) or mover.make_room_for(pod)):
+            failed.add(likeness)

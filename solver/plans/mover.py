@@ -13,6 +13,9 @@ from kubeplace.solver.plans.limits import LOADED
 from kubeplace.solver.problem.arrays import Mask
 from kubeplace.solver.problem.movable import movability
 
+NODES_TO_TRY = 20
+"""For each Pending pod that needs room made."""
+
 
 class Mover:
     def __init__(self, cluster: Cluster, options: Options, should_stop: Callable[[], bool] | None = None) -> None:
@@ -96,3 +99,33 @@ class Mover:
                 self.closed[node] = was_closed
                 return pod
         return None
+
+    def try_move(self, pod: int, place: Callable[[int], bool]) -> bool:
+        """Evicts the pod and calls `place` with the node that it left. Undoes both unless that succeeds."""
+        home, mark = int(self.scheduler.node_of[pod]), self.scheduler.checkpoint()
+        self.scheduler.evict(pod)
+        moved = place(home) and self.within_max_moves
+        if not moved:
+            self.scheduler.rollback(mark)
+        return moved
+
+    def make_room_for(self, pod: int) -> bool:
+        """Places a Pending pod on one of the nodes that lack least, after sending its pods elsewhere one by one."""
+        allocatable, need = self.cluster.allocatable, self.cluster.requested[pod]
+        nodes = np.flatnonzero(self.scheduler.fixed_mask(pod) & (allocatable >= need).all(axis=1) & ~self.closed)
+        shortage = (self.scheduler.state.requested.T[nodes] + need - allocatable[nodes]).clip(0)
+        nearest = nodes[np.argsort((shortage / np.maximum(need, 1)).sum(axis=1), kind="stable")]
+        return any(self._clear(node, pod) for node in nearest[:NODES_TO_TRY].tolist())
+
+    def _clear(self, node: int, pod: int) -> bool:
+        mark, elsewhere = self.scheduler.checkpoint(), np.arange(len(self.closed)) != node
+
+        def send_away(other: int) -> bool:
+            return self.try_move(other, lambda _: self.schedule(other, elsewhere))
+
+        if any(
+            send_away(other) and self.schedule(pod, ~elsewhere) for other in filter(self.may_move, self.tenants(node))
+        ):
+            return True
+        self.scheduler.rollback(mark)
+        return False

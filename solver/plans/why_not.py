@@ -9,12 +9,15 @@ from pydantic import Field
 
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.errors import examples
-from kubeplace.model.plan import Goal, PlanPart, Step
+from kubeplace.model.plan import Goal, Plan, PlanPart, Step
 from kubeplace.solver.greedy.framework import ALL_NODES, Check
 from kubeplace.solver.greedy.plugins.inter_pod_affinity import AFFINITY, incoming_term
 from kubeplace.solver.greedy.scheduler import Scheduler
 from kubeplace.solver.options import Options
 from kubeplace.solver.plans.deadline import Deadline
+from kubeplace.solver.plans.mover import Mover
+from kubeplace.solver.plans.replay import replay
+from kubeplace.solver.plans.waves import order
 from kubeplace.solver.problem.arrays import Mask
 from kubeplace.solver.problem.movable import Movability, movability
 
@@ -29,33 +32,36 @@ class Rearrangement(PlanPart):
     """For a no: rules and resources that together forbid it."""
     held_by: list[str] = Field(default_factory=list)
     """For a no: pods that may not move from the nodes that it could otherwise use."""
-    steps: list[Step] = Field(default_factory=list)
+    waves: list[list[Step]] = Field(default_factory=list)
     """For a yes: a valid way to do it."""
 
 
 def why_not(cluster: Cluster, options: Options, pod: int, deadline: Deadline) -> Rearrangement:
-    if proof := ruled_out(cluster, options, pod, deadline.share(0.5)):
-        return proof
-    steps = [] if deadline.passed() else _find_steps(cluster, _to_fit(options), pod, deadline)
-    return Rearrangement(helps="yes" if steps else "unknown", steps=steps)
+    """The quick ways to each answer go before the solver's."""
+    mover = Mover(cluster, replace(options, goal=Goal.FIT, drain=()))
+    options, rules = mover.options, mover.movability
+    return (
+        _ruled_out_on_every_node(cluster, options, rules, pod)
+        or _found_greedily(mover, pod, deadline)
+        or _ruled_out_by_model(cluster, options, rules, pod, deadline.share(0.4))
+        or _found_by_search(cluster, options, pod, deadline)
+        or Rearrangement(helps="unknown")
+    )
 
 
 def ruled_out(cluster: Cluster, options: Options, pod: int, deadline: Deadline) -> Rearrangement | None:
     """A no, if one can be proved in time."""
-    options = _to_fit(options)
+    options = replace(options, goal=Goal.FIT, drain=())
     rules = movability(cluster, options)
-    if pod in rules.held:
-        return Rearrangement(helps="no", because=[rules.held[pod]])
-    proof = _ruled_out_on_every_node(cluster, options, rules, pod)
-    return proof if proof or deadline.passed() else _ruled_out_by_model(cluster, options, rules, pod, deadline)
-
-
-def _to_fit(options: Options) -> Options:
-    return replace(options, goal=Goal.FIT, drain=())
+    return _ruled_out_on_every_node(cluster, options, rules, pod) or _ruled_out_by_model(
+        cluster, options, rules, pod, deadline
+    )
 
 
 def _ruled_out_on_every_node(cluster: Cluster, options: Options, rules: Movability, pod: int) -> Rearrangement | None:
     """The proof that needs no search: each node refuses the pod even with every movable pod gone."""
+    if pod in rules.held:
+        return Rearrangement(helps="no", because=[rules.held[pod]])
     scheduler = Scheduler(cluster, options.scheduler, node_of=np.where(rules.movable, -1, cluster.node_of))
     prepared = scheduler.prepared(pod)
     if prepared.rejection or not cluster.nodes:
@@ -100,7 +106,8 @@ def _words(check: Check, node: int, too_small: bool) -> str:
 def _ruled_out_by_model(
     cluster: Cluster, options: Options, rules: Movability, pod: int, deadline: Deadline
 ) -> Rearrangement | None:
-    if len(np.unique(cluster.shape_of[rules.movable | rules.queued])) * len(cluster.nodes) > MAX_CELLS:
+    cells = len(np.unique(cluster.shape_of[rules.movable | rules.queued])) * len(cluster.nodes)
+    if cells > MAX_CELLS or deadline.passed():
         return None
     # Most questions are answered without the solver, which is slow to import.
     from kubeplace.solver.cpsat.conflict import find_conflict
@@ -131,8 +138,24 @@ def _holders(cluster: Cluster, rules: Movability, nodes: Mask) -> list[str]:
     return [f"{examples(pods, 2)}{': each' if len(pods) > 1 else ''} {text}" for text, pods in largest]
 
 
-def _find_steps(cluster: Cluster, options: Options, pod: int, deadline: Deadline) -> list[Step]:
+def _found_greedily(mover: Mover, pod: int, deadline: Deadline) -> Rearrangement | None:
+    cluster, options = mover.cluster, mover.options
+    if deadline.passed() or not mover.make_room_for(pod):
+        return None
+    ordering = order(cluster, options, mover.movability, mover.scheduler.node_of, np.arange(len(cluster.pods)))
+    names = [*(node.name for node in cluster.nodes), None]
+    waves = [
+        [Step(pod=cluster.pods[move.pod].key, source=names[move.source], target=names[move.target]) for move in wave]
+        for wave in ordering.waves
+    ]
+    valid = ordering.reached[pod] >= 0 and replay(cluster, Plan(waves=waves), options).valid
+    return Rearrangement(helps="yes", waves=waves) if valid else None
+
+
+def _found_by_search(cluster: Cluster, options: Options, pod: int, deadline: Deadline) -> Rearrangement | None:
     """Plans for this pod without its rivals in the queue. Those that it must join stay."""
+    if deadline.passed():
+        return None
     from kubeplace.solver.plans.planner import make_plan
 
     subject = cluster.pods[pod]
@@ -144,4 +167,5 @@ def _find_steps(cluster: Cluster, options: Options, pod: int, deadline: Deadline
         if not other.spec.node_name and other is not subject and not any(term.matches(other) for term in terms)
     ]
     plan = make_plan(cluster.derive(remove=rivals) if rivals else cluster, deadline.limit(options))
-    return plan.steps if any(step.pod == subject.key for step in plan.steps) else []
+    placed = any(step.pod == subject.key for step in plan.steps)
+    return Rearrangement(helps="yes", waves=plan.waves) if placed else None

@@ -48,7 +48,7 @@ def test_a_yes_comes_with_steps_even_if_a_more_urgent_pod_wants_the_same_room(ku
     objects = node("a"), node("b"), replicated("web", "ab", cpu="2"), pod("new", "4"), pod("rival", "4", priority=9)
     answer = why_not(kubeplace, objects)
     assert answer["helps"] == "yes"
-    assert [step["pod"][:11] for step in answer["steps"]] == ["default/web", "default/new"]
+    assert [step["pod"][:11] for wave in answer["waves"] for step in wave] == ["default/web", "default/new"]
 
 
 def test_a_pod_that_must_join_another_pending_pod_is_not_ruled_out(kubeplace):

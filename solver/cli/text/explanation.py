@@ -58,9 +58,9 @@ def _show_pod(answer: PodExplanation, all_rows: bool) -> None:
 
 def _show_rearrangement(answer: Rearrangement, all_rows: bool) -> None:
     if answer.helps == "yes":
-        moves = sum(step.source is not None for step in answer.steps)
-        terminal.heading(f"A rearrangement helps: it fits after {counted(moves, 'move')}")
-        lists.steps([answer.steps], all_rows)
+        moves = sum(step.source is not None for wave in answer.waves for step in wave)
+        terminal.heading(f"A rearrangement helps. One way, with {counted(moves, 'move')}:")
+        lists.steps(answer.waves, all_rows)
     elif answer.helps == "unknown":
         terminal.heading("Whether a rearrangement helps is unknown")
         terminal.say("None was found, and none ruled out. A longer --time-limit may settle it.", indent=2)

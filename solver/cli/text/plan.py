@@ -9,7 +9,7 @@ from kubeplace.solver.cli.text import lists
 def show_plan(plan: Plan, *, all_rows: bool) -> None:
     terminal.headline(f"{summary.headline(plan)} ({summary.status(plan)})")
     if plan.empty_reason:
-        terminal.say(plan.empty_reason)
+        terminal.say(f"Why: {plan.empty_reason}.")
     terminal.say()
     tiers = zip(summary.tiers(plan), plan.objectives, strict=True)
     rows = [tuple(tier) for tier, objective in tiers if objective.name != "reluctance" or objective.after]
