@@ -68,13 +68,13 @@ def apply(
     context: Context = None,
 ) -> None:
     """Carry a plan out on a live cluster, by evictions only."""
-    if cleanup and (plan_file or steer or dry_run):
-        raise InputError("--cleanup takes no PLAN, --steer or --dry-run: it undoes whatever it finds in the cluster")
+    if cleanup and dry_run:
+        raise InputError("--cleanup has no --dry-run")
     if plan_file is None and not cleanup:
         raise InputError("give the PLAN to apply, or --cleanup")
     with _connected(kubeconfig, context) as client:
-        if plan_file is None:
-            _clean_up(client)
+        if cleanup or plan_file is None:
+            _clean_up(client, plan_file)
             return
         from kubeplace.model.plan import read_plan
         from kubeplace.solver.cli import live_output
@@ -101,12 +101,16 @@ def apply(
         raise typer.Exit(1)
 
 
-def _clean_up(client: "Client") -> None:
+def _clean_up(client: "Client", plan_file: Path | None) -> None:
+    from kubeplace.model.plan import read_plan
+    from kubeplace.solver.cli.report.summary import counted
     from kubeplace.solver.live.cleanup import clean_up
 
-    undone = clean_up(client, note)
+    undone = clean_up(client, read_plan(plan_file) if plan_file else None, note)
     policy = ", and deleted the admission policy" if undone.policy else ""
-    say(f"Untainted {undone.nodes:,} nodes and released {undone.pods:,} pods in {client.context}{policy}.")
+    say(
+        f"Untainted {counted(undone.nodes, 'node')} and released {counted(undone.pods, 'pod')} in {client.context}{policy}."
+    )
 
 
 def _confirmed() -> bool:

@@ -59,8 +59,10 @@ def show_result(result: Result, steered: bool) -> bool:
         error(f"{counted(len(result.off_plan), 'pod')} missed the planned node: {examples(result.off_plan)}")
     elif result.off_plan:
         say(f"For {len(result.off_plan):,} of them the scheduler chose another node than the plan.")
-    elif result.evicted or result.placed:
+    elif (result.evicted or result.placed) and result.unlanded <= 0:
         say("Every pod is on its planned node.")
+    if result.unlanded > 0:
+        say(f"{counted(result.unlanded, 'step')} fell away, as pods went or moved by themselves.")
     if result.freed:
         say(f"Freed, and tainted until you remove them: {' '.join(result.freed)}")
     if result.not_freed:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Collection
 from kubeplace.model.errors import examples
 from kubeplace.model.objects import Pod
 from kubeplace.solver.live import marks
-from kubeplace.solver.live.client import NODES, PODS, Client
-from kubeplace.solver.live.errors import Refused, Stopped
+from kubeplace.solver.live.client import NODES, Client
+from kubeplace.solver.live.errors import Stopped
+from kubeplace.solver.live.eviction import evict
 from kubeplace.solver.live.lease import Lease
 from kubeplace.solver.live.tracker import Move, Tracker
 
@@ -38,8 +39,7 @@ class Batch:
 
     def evict(self) -> None:
         left = [move for move in self._tracker.moves if move.owner and not move.evicted]
-        if left:
-            self._tell(f"evicting {len(left):,}")
+        self._announce("evicting", left)
         deadline = time.monotonic() + REFUSAL_SECONDS
         while (left := [move for move in left if not self._evict(move)]) and time.monotonic() < deadline:
             self._tracker.wait(lambda: False, 0.5)
@@ -59,7 +59,7 @@ class Batch:
 
     def place(self, taints: marks.Taints) -> None:
         """One at a time, in the plan's order. A pod that does not land is left to the scheduler."""
-        self._tell(f"placing {len(self.under_way):,}")
+        self._announce("placing", self.under_way)
         patience = self._patience
         for move in self.under_way:
             move.released = True
@@ -73,11 +73,17 @@ class Batch:
                 # After one failure the later steps may fail too, and their pods are down meanwhile.
                 patience = patience if self._has_landed(move, patience) else 0.0
 
+    def hurry(self, taints: marks.Taints, seconds: float) -> None:
+        """Places whatever replacements there are after at most `seconds`."""
+        self._patience = 0.0
+        self._wait("to be replaced", lambda move: move.old is None and move.new is not None, seconds)
+        self.place(taints)
+
     def wait_for_landings(self) -> None:
         self._wait("to be placed", lambda move: bool(move.node) or not move.owner, self._patience)
 
     def wait_until_ready(self) -> None:
-        self._tell(f"waiting until {len(self.under_way):,} are Ready")
+        self._announce("waiting until Ready:", self.under_way)
         refused_since: dict[Move, float] = {}
 
         def is_ready(move: Move) -> bool:
@@ -91,31 +97,18 @@ class Batch:
             more = f" ({len(late) - 1:,} more are late)" if len(late) > 1 else ""
             raise Stopped(f"after {self._timeout:g} s, {self._cause(late[0])}{more}")
 
+    def _announce(self, phase: str, moves: list[Move]) -> None:
+        if moves:
+            self._tell(f"{phase} {examples([move.step.pod for move in moves], 1)}")
+
     def _evict(self, move: Move) -> bool:
-        if pod := move.old:
-            self._lease.confirm()
-            eviction = {
-                "apiVersion": "policy/v1",
-                "kind": "Eviction",
-                "metadata": {"namespace": pod.namespace, "name": pod.name},
-                "deleteOptions": {"preconditions": {"uid": pod.metadata.uid}},
-            }
-            try:
-                self._client.request("POST", PODS.path(pod.key) + "/eviction", eviction, wait_out_429=False)
-            except Refused as refusal:
-                # 409 is also the answer when the budget's status was written at the same moment.
-                if refusal.status == 429 or (refusal.status == 409 and self._exists(pod)):
-                    self.refusal = f"{pod.key}: {refusal}"
-                    return False
-                if refusal.status not in (404, 409):
-                    raise Stopped(f"cannot evict {pod.key}: {refusal}") from refusal
+        self._lease.confirm()
+        if move.old and (refusal := evict(self._client, move.old)):
+            self.refusal = refusal
+            return False
         move.evicted = True
         self._tracker.catch_up()
         return True
-
-    def _exists(self, pod: Pod) -> bool:
-        found = self._client.find(PODS, pod.key)
-        return found is not None and found["metadata"]["uid"] == pod.metadata.uid
 
     def _nominate(self, move: Move) -> None:
         if move.new and marks.is_gated(move.new) and move.new.status.nominated_node_name != move.step.target:

@@ -61,7 +61,7 @@ def look_ahead(cluster: Cluster, plan: Plan, options: Options, journal: Journal)
         return Outlook([])
     begun = bool(journal.first or journal.done)
     to_check = waves
-    if begun and journal.method is Method.SCHEDULER:
+    if journal.method is Method.SCHEDULER and sum(map(len, waves)) < len(plan.steps):
         to_check = retargeted(cluster, options, waves, plan.freed_nodes)
     verdict = _replay(cluster, plan, options, to_check, plan.freed_nodes)
     breaches = [breach for breach in verdict.breaches if breach.rule is Rule.POLICY]

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from kubeplace.model.plan import Plan
 from kubeplace.solver.live import marks
 from kubeplace.solver.live.client import Client
-from kubeplace.solver.live.journal import Journal, Method
+from kubeplace.solver.live.journal import Journal, Method, id_of
 from kubeplace.solver.live.lease import LEASE_KEY, LEASES, Lease, journal_of, wait_until_abandoned
 from kubeplace.solver.live.policy import Policy, served_version
 from kubeplace.solver.live.rights import POLICY_RIGHTS, lacking
@@ -30,8 +31,8 @@ def undo(client: Client, lease: Lease, taints: marks.Taints, policy: Policy | No
     return Undone(nodes, pods, had_policy)
 
 
-def clean_up(client: Client, tell: Callable[[str], None]) -> Undone:
-    """Undoes every plan's marks, those on freed nodes included."""
+def clean_up(client: Client, plan: Plan | None, tell: Callable[[str], None]) -> Undone:
+    """Undoes every mark. Given a plan, it leaves the nodes that other plans have freed."""
     seen = client.find(LEASES, LEASE_KEY)
     if seen:
         wait_until_abandoned(client, seen, tell)
@@ -40,6 +41,6 @@ def clean_up(client: Client, tell: Callable[[str], None]) -> Undone:
     policy = Policy(client, version) if version and (used or not lacking(client, POLICY_RIGHTS)) else None
     lease = Lease(client, seen)
     try:
-        return undo(client, lease, marks.Taints(client, None), policy)
+        return undo(client, lease, marks.Taints(client, id_of(plan) if plan else None), policy)
     finally:
         lease.close()

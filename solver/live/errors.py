@@ -5,10 +5,6 @@ class Stopped(Exception):
     """The run cannot, or must not, go on. The message gives the cause."""
 
 
-class Interrupted(Stopped):
-    """A signal has asked the run to end."""
-
-
 class LeaseLost(Stopped):
     """Another run has taken over, and the marks in the cluster are now its own."""
 

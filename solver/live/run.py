@@ -5,14 +5,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
+from kubeplace.model.errors import examples
 from kubeplace.model.plan import Plan
 from kubeplace.solver.live import marks
 from kubeplace.solver.live.batch import Batch
 from kubeplace.solver.live.checking import Outlook, Reading, can_go_on, look_ahead, occupied, read_cluster
 from kubeplace.solver.live.cleanup import undo
 from kubeplace.solver.live.client import Client
-from kubeplace.solver.live.errors import Interrupted, LeaseLost, Stopped
+from kubeplace.solver.live.errors import LeaseLost, Stopped
+from kubeplace.solver.live.eviction import evict
 from kubeplace.solver.live.journal import Flight, Method, Wave
 from kubeplace.solver.live.lease import Lease
 from kubeplace.solver.live.policy import Policy
@@ -28,6 +31,8 @@ WIND_DOWN_SECONDS = 15.0
 
 @dataclass
 class Result:
+    unlanded: int
+    """Steps that ended with no pod to place, or were skipped during the run."""
     evicted: int = 0
     placed: int = 0
     """Pending pods."""
@@ -58,11 +63,11 @@ class Run:
         self._large_waves_confirmed = bool(start.outlook.large_waves)
         self._wave = 0
         self._undoing = False
-        self.result = Result()
+        self.result = Result(unlanded=len(start.outlook.steps))
 
     def interrupt(self) -> None:
         if not self._undoing:
-            self._client.interruption = self._client.interruption or Interrupted("interrupted")
+            self._client.interruption = self._client.interruption or Stopped("interrupted")
 
     def carry_out(self) -> None:
         try:
@@ -129,6 +134,10 @@ class Run:
     def _start(self, reading: Reading, outlook: Outlook) -> str:
         """Runs the next batch. Returns the refusal, if a budget let no pod go."""
         steps = outlook.waves[0] if self._steers else self._safe_steps(reading, outlook.waves[0])
+        # Half a wave may have nowhere to go, so none of it starts while any eviction would be refused.
+        leaving = [reading.cluster.pods[reading.cluster.pod_index[step.pod]] for step in steps.values() if step.source]
+        if refusals := list(filter(None, self._client.each(partial(evict, self._client, dry_run=True), leaving))):
+            return refusals[0]
         closures = self._closures(reading, [steps, *outlook.waves[1:]])
         flight = Flight.of(reading.cluster, steps)
         self._journal.begin(flight, outlook.waves[0])
@@ -192,8 +201,9 @@ class Run:
                 if closures:
                     batch.evict()
                 self._land(batch, closures)
-            except Interrupted:
-                self._wind_down(batch, closures)
+            except Stopped as cause:
+                if self._steers and batch.under_way and not isinstance(cause, LeaseLost):
+                    self._wind_down(batch)
                 raise
             if self._policy:
                 self._policy.delete()
@@ -211,11 +221,11 @@ class Run:
         owners = {move.old.owner.uid for move in tracker.moves if move.old and move.old.owner}
         changed = self._taints.set(freed=closures.freed, held=closures.held)
         settled = time.monotonic() + marks.SETTLE_SECONDS * bool(changed)
-        if changed:
-            self._tell(f"closed {len({*closures.freed, *closures.held}):,} nodes")
+        if changed and (closures.freed or closures.held):
+            self._tell(f"closed {examples(sorted({*closures.freed, *closures.held}))}")
         if self._policy and owners:
             self._policy.start(owners)
-            self._tell(f"gating the new pods of {len(owners):,} workloads")
+            self._tell("gating its workloads' new pods")
         tracker.wait(lambda: False, settled - time.monotonic())
         tracker.catch_up()
 
@@ -232,15 +242,15 @@ class Run:
         else:
             batch.wait_for_landings()
 
-    def _wind_down(self, batch: Batch, closures: Closures | None) -> None:
+    def _wind_down(self, batch: Batch) -> None:
         """Left to the scheduler, pods that are evicted already could lose their room to others."""
-        self._say(f"interrupted: placing evicted pods for up to {WIND_DOWN_SECONDS:g} s; interrupt again to skip that")
         self._client.interruption = None
+        self._say(f"stopping: evicted pods get up to {WIND_DOWN_SECONDS:g} s to be placed; Ctrl-C skips that")
         timer = threading.Timer(WIND_DOWN_SECONDS, self.interrupt)
         timer.start()
         try:
-            with suppress(Interrupted):
-                self._land(batch, closures)
+            with suppress(Stopped):
+                batch.hurry(self._taints, WIND_DOWN_SECONDS * 2 / 3)
         finally:
             timer.cancel()
 
@@ -249,6 +259,7 @@ class Run:
         for move in moves:
             result.evicted += bool(move.owner)
             result.placed += not move.owner and not move.dropped
+            result.unlanded -= bool(move.node)
             if move.node and move.node != move.step.target:
                 result.off_plan.append(f"{move.step.pod} landed on {move.node}, not on {move.step.target}")
                 if self._steers:

@@ -176,7 +176,7 @@ def test_a_signal_places_the_evicted_pods_and_undoes_the_marks(shop, number, rol
         with frozen_kubelets(shop):
             wait_for_evictions(shop, 2)
             command.signal(number)
-            command.wait_for("interrupted")
+            command.wait_for("stopping")
         assert command.finish() == 1
     assert (len(watcher.evicted), marks_left(shop.plane)) == (2, [])
     assert shop.seats() == {"shop/web": "aaabbbcc", "shop/db": "abd"}
@@ -232,14 +232,14 @@ def test_an_unsteered_run_that_is_killed_resumes(shop):
 
 @only_with_all_faults
 def test_a_run_waits_out_a_budget(shop):
-    plan = shop.swap_and_free_c()
+    plan = shop.write_plan([[(pod, "c", "d")] for pod in shop.pods("web", "c")], freed="c")
     with watching(shop), steering(shop, plan) as command:
-        command.wait_for("1 of 3: closed")
+        command.wait_for("1 of 2: closed")
         shop.api.patch("PodDisruptionBudget", "shop/web", {"spec": {"maxUnavailable": 0}})
         command.wait_for("waiting, because")
         shop.api.patch("PodDisruptionBudget", "shop/web", {"spec": {"maxUnavailable": 2}})
-        command.finish()
-    assert shop.pods("web", "c") == [] or "does not fit" in command.output, command.output
+        assert command.finish() == 0, command.output
+    assert (shop.seats()["shop/web"], marks_left(shop.plane)) == ("aaaabbdd", C_IS_FREED)
 
 
 @only_with_all_faults
@@ -265,7 +265,6 @@ def test_a_workload_that_changes_mid_run_loses_no_replica(shop, change, roles):
             shop.api.patch("Deployment", "shop/web", {"spec": {"replicas": replicas, "template": template}})
             watcher.rescale("shop/web", replicas)
         status = command.finish()
-    print(command.output)
     assert status == 0 or "does not fit the cluster as it is now" in command.output or "missed" in command.output
     assert set(marks_left(shop.plane)) <= set(C_IS_FREED)
 
