@@ -15,7 +15,7 @@ from kubeplace.solver.greedy.config import SchedulerConfig
 from kubeplace.solver.greedy.evaluation import Evaluation
 from kubeplace.solver.greedy.framework import ALL_NODES, FixedPlugin, Integers, PerNode, Rejection
 from kubeplace.solver.greedy.pipeline import PRE_ENQUEUE, Pipeline, Prepared
-from kubeplace.solver.greedy.plugins.volume_binding import reservations_for, set_reservation
+from kubeplace.solver.greedy.plugins.volume_binding import VolumeBinding, reservations_for, set_reservation
 from kubeplace.solver.greedy.plugins.volume_restrictions import ClaimUsers
 from kubeplace.solver.greedy.profile import Profile
 from kubeplace.solver.greedy.sampling import Sampler
@@ -76,7 +76,12 @@ class Scheduler:
             raise ValueError(f"{state.pods[pod].key} is on a node already")
         if self.nominated:
             self.nominate(pod, None)
-        if state.pods[pod].spec.volumes and (settled := reservations_for(state, state.pods[pod], node)):
+        profile = self.profile(pod) if state.pods[pod].spec.volumes else None
+        if (
+            profile
+            and VolumeBinding.name in profile.filters
+            and (settled := reservations_for(state, self.pod(pod), node))
+        ):
             for key, reservation in settled.items():
                 set_reservation(state, key, reservation)
                 self._record(set_reservation, state, key, None)

@@ -78,6 +78,16 @@ def test_rollback_restores_every_answer_and_marks_nest(seed):
         assert answers(scheduler) == before
 
 
+def test_a_count_over_many_domains_stays_right():
+    nodes = [node(f"n{number:03}") for number in range(100)]
+    scheduler = Scheduler(cluster(nodes, replicated("web", [None] * 101, affinity=apart_from("web"))))
+    for number in range(100):
+        assert scheduler.feasible(number).tolist() == [False] * number + [True] * (100 - number)
+        scheduler.place(number, number)
+    scheduler.remove(7)
+    assert scheduler.candidates(100).tolist() == [7]
+
+
 def test_dropping_the_caches_changes_no_answer(monkeypatch):
     def after_shuffling():
         scheduler = busy_scheduler(0)
