@@ -38,7 +38,7 @@ def verify(
     result = api.verify(cluster, plan, options)
     warn_of(result, all_rows=all_rows)
     if format is Format.JSON:
-        terminal.emit(result.model_dump_json(indent=2))
+        terminal.emit_json(result.model_dump_json(indent=2))
     elif plan:
         show_replay(result, plan)
     else:
@@ -85,7 +85,7 @@ def explain(
     else:
         answer = api.headroom(cluster, replicas or "", options, rearrange=rearrange, started=invocation.started)
     if format is Format.JSON:
-        terminal.emit(answer.model_dump_json(indent=2))
+        terminal.emit_json(answer.model_dump_json(indent=2))
     else:
         show_explanation(answer, all_rows=all_rows)
 
@@ -133,7 +133,7 @@ def simulate(
     if output is not None:
         write_atomically(output, result.model_dump_json(indent=2) + "\n")
     if format is Format.JSON:
-        terminal.emit(result.model_dump_json(indent=2))
+        terminal.emit_json(result.model_dump_json(indent=2))
     else:
         show_simulation(result, all_rows=all_rows)
     raise typer.Exit(1 if check and not result.passed else 0)

@@ -93,7 +93,7 @@ def compare(
         comparison = api.compare(cluster, options, started=invocation.started, progress=progress)
     _save(comparison.plan, output)
     if format is Format.JSON:
-        terminal.emit(comparison.model_dump_json(indent=2))
+        terminal.emit_json(comparison.model_dump_json(indent=2))
     else:
         show_comparison(comparison, priced=options.prices is not None, all_rows=all_rows)
 
@@ -154,5 +154,7 @@ def _show(plan: "Plan", format: PlanFormat, all_rows: bool) -> None:
 
     if format is PlanFormat.TABLE:
         show_plan(plan, all_rows=all_rows)
+    elif format is PlanFormat.JSON:
+        terminal.emit_json(plan.to_json())
     else:
-        terminal.emit(plan.to_json() if format is PlanFormat.JSON else render_markdown(plan))
+        terminal.emit(render_markdown(plan))

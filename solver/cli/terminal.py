@@ -1,11 +1,15 @@
 """Everything that reaches the terminal: results on standard output, the rest on standard error."""
 
+import json
 import os
+import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TextIO
+
+from kubeplace.model.errors import InputError
 
 BOLD, RED, YELLOW, RESET = "\x1b[1m", "\x1b[31m", "\x1b[33m", "\x1b[0m"
 CLEAR_LINE = "\r\x1b[K"
@@ -21,8 +25,13 @@ def printable(text: str) -> str:
 
 
 def emit(document: str) -> None:
-    """Print a finished document, such as JSON, as it is."""
+    """Print a finished document as it is."""
     _write(sys.stdout, document if document.endswith("\n") else document + "\n")
+
+
+def emit_json(document: str) -> None:
+    """JSON escapes only some control characters of its own accord."""
+    emit(re.sub("[^\x00-\x7e]+", lambda found: json.dumps(found[0])[1:-1], document))
 
 
 def say(text: str = "", *, indent: int = 0) -> None:
@@ -139,6 +148,8 @@ def _write(stream: TextIO, text: str) -> None:
     try:
         stream.write(text)
         stream.flush()
-    except BrokenPipeError:
-        # The reader has seen enough. The command still finishes, so that its exit status and its clean-up hold.
+    except OSError as fault:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # Where the reader has only seen enough, the command finishes, so that its exit status and its clean-up hold.
+        if stream is sys.stdout and not isinstance(fault, BrokenPipeError):
+            raise InputError(f"cannot write to standard output: {fault.strerror}") from fault

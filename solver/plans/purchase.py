@@ -17,7 +17,8 @@ from kubeplace.solver.plans.replay import end_placement, replay
 from kubeplace.solver.plans.spare import manifests, spare_objects, with_spare
 from kubeplace.solver.plans.steering import needs_steering
 from kubeplace.solver.plans.waves import Move, Ordering
-from kubeplace.solver.problem.movable import movability
+from kubeplace.solver.problem.movable import max_wave_evictions, movability
+from kubeplace.solver.problem.workloads import find_workloads
 
 SHARE_OF_SEARCH = 0.85
 """The rest is for fitting the plan to the nodes that it uses."""
@@ -56,7 +57,9 @@ def _plan_and_trim(
     cluster: Cluster, options: Options, offer: list[KubeObject], deadline: Deadline, progress: Progress
 ) -> Plan:
     names = frozenset(item.name for item in offer)
-    limited = deadline.share(SHARE_OF_SEARCH).limit(replace(options, spare_nodes=names))
+    # The default would count the DaemonSet pods of nodes that are not bought.
+    per_wave = max_wave_evictions(options, find_workloads(cluster))
+    limited = deadline.share(SHARE_OF_SEARCH).limit(replace(options, spare_nodes=names, max_wave_evictions=per_wave))
     plan = make_plan(with_spare(cluster, offer), limited, progress=progress)
     # A pod may wait on a node that ends empty.
     used = names & ({added.name for added in plan.added_nodes} | {step.target for step in plan.steps})

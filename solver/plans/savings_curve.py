@@ -10,7 +10,7 @@ from kubeplace.solver.options import Options
 from kubeplace.solver.plans.deadline import Deadline
 from kubeplace.solver.plans.planner import CannotDrain
 
-FRACTIONS = (1 / 2, 1 / 4, 3 / 4, 1 / 8, 0, 3 / 8)
+FRACTIONS = (0, 1 / 2, 1 / 4, 3 / 4, 1 / 8, 3 / 8)
 """Of the full plan's moves, the most telling first."""
 SHARE_OF_FULL_PLAN = 0.4
 LEAST_SECONDS = 10.0
@@ -35,7 +35,7 @@ def plan_with_curve(
             break
         if progress and took > 1:
             progress(f"tracing the curve at {cap:,} moves")
-        due, began = deadline.share(1 / (len(caps) - index)), time.monotonic()
+        due, began = deadline.share(0.9 / (len(caps) - index) if cap else 0.02), time.monotonic()
         try:
             plans.append(planner(due.limit(replace(options, max_moves=cap))))
         except CannotDrain:

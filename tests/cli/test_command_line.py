@@ -54,6 +54,16 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_exit_status():
     assert (result.returncode, result.stderr) == (1, "")
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_named_without_a_traceback():
+    with open("/dev/full", "w") as full:
+        result = process("example", "gpus", stdout=full)
+    assert (result.returncode, result.stderr) == (
+        2,
+        "error: cannot write to standard output: No space left on device\n",
+    )
+
+
 @pytest.mark.parametrize(("no_color", "styled"), [("", True), ("1", False)])
 def test_a_terminal_gets_styles_unless_no_color_is_set(no_color, styled):
     screen, terminal = pty.openpty()
@@ -175,11 +185,19 @@ def test_warnings_go_to_standard_error_and_leave_the_json_whole(kubeplace):
 
 @pytest.mark.parametrize("command", ["solve", "simulate", "explain --pod web"])
 def test_text_from_the_input_reaches_the_terminal_as_text(kubeplace, command):
-    tainted = node("a", taints=[taint("x", "\x1b]0;title\x07[red]")]) | {"status": node("a")["status"]}
+    tainted = node("a", taints=[taint("x", "\x1b]0;title\x07[red]")])
     tainted["metadata"]["uid"] = "1"
     result = kubeplace(f"{command} cluster.json --kubernetes-version 1.31", tainted, pod("web"))
     assert "\\x1b]0;title\\x07[red]" in result.out
     assert "\x1b" not in result.out + result.err
+
+
+def test_json_escapes_every_control_character(kubeplace):
+    tainted = node("a", taints=[taint("x", "\x9b2J\x7f")])
+    tainted["metadata"]["uid"] = "1"
+    result = kubeplace("solve cluster.json --kubernetes-version 1.31 --format json", tainted, pod("web"))
+    assert "\x9b2J\x7f" in result.json["pending"][0]["reason"]
+    assert result.out.replace("\n", "").isprintable()
 
 
 def test_long_tables_fit_80_columns_and_stop_short_unless_all_rows_are_asked_for(kubeplace):
@@ -187,7 +205,7 @@ def test_long_tables_fit_80_columns_and_stop_short_unless_all_rows_are_asked_for
     objects = node(old), node(new), replicated("checkout-7684766965", [old] * 30, namespace="team-payments")
     line = f"rebalance cluster.json --goal fit --drain {old}"
     short, whole = kubeplace(line, objects), kubeplace(f"{line} --all")
-    assert "and 10 more (--all shows them)" in short.out
+    assert "and 20 more (--all shows them)" in short.out
     assert whole.out.count("team-payments/checkout-7684766965-") == 30
     assert max(map(len, whole.out.splitlines())) <= 80
 

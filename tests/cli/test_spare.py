@@ -37,6 +37,13 @@ def test_a_copy_of_a_cordoned_node_allows_its_drain(kubeplace):
     assert (len(plan["addedNodes"]), plan["freedNodes"]) == (1, ["a"])
 
 
+def test_unused_spare_nodes_do_not_raise_the_evictions_in_a_wave(kubeplace):
+    apps = [replicated(f"app-{number}", "a", cpu="10m") for number in range(11)]
+    daemons = [replicated(f"agent-{number}", "a", kind="DaemonSet", cpu="10m") for number in range(10)]
+    plan = buy(kubeplace, "rebalance --goal fit --drain a --spare a=10", node("a"), apps, daemons)
+    assert [len(wave) for wave in plan["waves"]] == [10, 1]
+
+
 def test_a_cheaper_type_from_a_manifest_replaces_a_large_node(kubeplace):
     Path("small.json").write_text(json.dumps(node("model", cpu="2", labels={TYPE: "small"})))
     plan = buy(

@@ -38,7 +38,7 @@ def bullets(items: Sequence[str], all_rows: bool = True) -> None:
 def steps(waves: Sequence[Sequence[Step]], all_rows: bool) -> None:
     """Columns that say nothing are left out. Where names are long, each route goes below its pod."""
     numbered = [(str(number), step) for number, wave in enumerate(waves, 1) for step in wave]
-    shown = numbered[: limit(all_rows)]
+    shown = numbered if all_rows or len(numbered) <= MOST_ROWS else numbered[: MOST_ROWS // 2]
     moves = any(step.source for _, step in numbered)
     columns = {
         "WAVE": [number for number, _ in shown if len(waves) > 1],
