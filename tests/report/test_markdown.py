@@ -66,3 +66,17 @@ def test_a_huge_plan_fits_in_a_comment_and_says_what_it_left_out():
     text = render_markdown(plan)
     assert len(text) < 65_536
     assert f"The plan file lists {20_000 - text.count('`shop/web`'):,} more." in text
+
+
+@pytest.mark.parametrize(
+    ("goal", "hourly", "label"),
+    [
+        ("consolidate", 0.2, "Hourly cost of nodes kept"),
+        ("consolidate", None, "Size kept, in mean nodes"),
+        ("fit", 0.2, "Hourly cost of nodes added"),
+    ],
+)
+def test_the_cost_tier_says_what_it_counts(goal, hourly, label):
+    cost = {"name": "cost", "before": 3, "after": 2}
+    plan = small_plan(goal=goal, objectives=[cost], savings={"nodes": 1, "cores": 4, "hourly": hourly})
+    assert f"| {label} | 3 | 2 | - |" in render_markdown(plan)

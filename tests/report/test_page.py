@@ -5,11 +5,12 @@ from playwright.sync_api import sync_playwright
 
 from kubeplace.model.errors import InputError
 from kubeplace.model.generator import generate
-from kubeplace.model.plan import Plan
+from kubeplace.model.plan import Goal, Plan
 from kubeplace.model.reading import cluster_from_objects
 from kubeplace.solver.cli.report.page import render_page
 from kubeplace.solver.cli.terminal import printable
 from kubeplace.solver.options import Options
+from kubeplace.solver.plans.compare import compare_plan
 from tests.report.examples import HOSTILE, hostile_plan, small_cluster, small_plan
 
 in_browser = pytest.mark.browser
@@ -114,6 +115,14 @@ def test_the_savings_curve_rises_with_the_moves(show):
     first, last = (point.bounding_box() for point in page.locator("#curve circle").all())
     assert last["x"] > first["x"] and last["y"] < first["y"]
     assert page.locator("#curve title").all_text_contents() == ["0 moves: 0 a month", "2 moves: 146 a month"]
+
+
+@in_browser
+def test_the_comparison_lists_the_baseline_and_then_the_plan(show):
+    cluster, plan, options = small_cluster(), small_plan(), Options(goal=Goal.CONSOLIDATE)
+    page = show(cluster, plan, compare_plan(cluster, options, plan))
+    rows = [row.split("\t")[:3] for row in page.locator("#comparison tbody tr").all_inner_texts()]
+    assert rows == [["autoscaler drain", "0", "0"], ["kubeplace", "0", "2"]]
 
 
 @in_browser

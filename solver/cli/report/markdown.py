@@ -25,7 +25,7 @@ def render_markdown(plan: Plan) -> str:
         facts.append(f"Input: {_code(plan.fingerprint)}.")
     blocks = [f"### {summary.headline(plan)}", " ".join(facts), _code(plan.empty_reason)]
 
-    ours = summary.TIER_LABELS.values()
+    ours = summary.tier_labels(plan).values()
     tiers = [(label if label in ours else _code(label), *rest) for label, *rest in summary.tiers(plan)]
     blocks.append(_table(("Tier", "Before", "After", "Bound"), tiers))
     for title, names in summary.cautions(plan):

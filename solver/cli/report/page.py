@@ -34,6 +34,7 @@ def render_page(cluster: Cluster, plan: Plan, options: Options, comparison: Comp
         plan=plan,
         comparison=comparison,
         summary=summary,
+        priced=prices is not None,
         curve=curve.lay_out(plan.savings_curve) if plan.savings_curve else None,
         data=timeline(cluster, plan, prices),
         style=_template("page.css"),

@@ -8,8 +8,6 @@ from kubeplace.model.plan import Goal, Load, Plan, Savings
 TIER_LABELS = {
     "pending": "Pending pods",
     "broken": "Broken rules",
-    "cost": "Cost of the nodes kept",
-    "chargedCost": "Cost with move charges",
     "moves": "Moves",
     "reluctance": "Reluctance to move",
     "score": "Score",
@@ -77,9 +75,18 @@ def status(plan: Plan) -> str:
     return "proved optimal" if plan.status == "optimal" else "not proved optimal"
 
 
+def tier_labels(plan: Plan) -> dict[str, str]:
+    """Without a price list a node costs its size, and under other goals only the nodes to add cost anything."""
+    fate = "kept" if plan.goal is Goal.CONSOLIDATE else "added"
+    if plan.savings and plan.savings.hourly is not None:
+        return TIER_LABELS | {"cost": f"Hourly cost of nodes {fate}", "chargedCost": "Cost with move charges"}
+    return TIER_LABELS | {"cost": f"Size {fate}, in mean nodes", "chargedCost": "Size with move charges"}
+
+
 def tiers(plan: Plan) -> list[Tier]:
+    labels = tier_labels(plan)
     return [
-        Tier(TIER_LABELS.get(each.name, each.name), number(each.before), number(each.after), number(each.bound))
+        Tier(labels.get(each.name, each.name), number(each.before), number(each.after), number(each.bound))
         for each in plan.objectives
     ]
 
