@@ -8,6 +8,7 @@ import numpy as np
 
 from kubeplace.model.cluster import Cluster
 from kubeplace.solver.greedy.config import SchedulerConfig
+from kubeplace.solver.greedy.framework import PerNode
 from kubeplace.solver.greedy.scheduler import Scheduler
 from kubeplace.solver.problem.arrays import Integers, Placement
 
@@ -30,6 +31,18 @@ class Regret:
         return self.total / max(1, len(self.pods))
 
 
+def offers(scheduler: Scheduler, pod: int, own: int) -> tuple[Integers, Integers, dict[str, PerNode]]:
+    """For a pod that is off its node: the nodes to compare, their totals, and their scores by plugin.
+
+    Its own node is among them even if the filters would not let it back.
+    """
+    compared = scheduler.feasible(pod)
+    compared[own] = True
+    nodes = np.flatnonzero(compared)
+    by_plugin = scheduler.scores(pod, nodes)
+    return nodes, sum(by_plugin.values(), np.zeros(len(nodes), np.int64)), by_plugin
+
+
 def measure_regret(
     cluster: Cluster,
     config: SchedulerConfig,
@@ -37,10 +50,7 @@ def measure_regret(
     pods: Iterable[int],
     should_stop: Callable[[], bool] | None = None,
 ) -> Regret:
-    """Takes each pod off its node in turn and scores it again. Pods with no node or no profile are skipped.
-
-    A pod's own node is always among those compared, even if the filters would not let it back.
-    """
+    """Takes each pod off its node in turn and scores it again. Pods with no node or no profile are skipped."""
     scheduler = Scheduler(cluster, config, node_of=node_of)
     start = scheduler.checkpoint()
     regrets: dict[int, int] = {}
@@ -51,14 +61,10 @@ def measure_regret(
         if node_of[pod] < 0 or scheduler.profile(pod) is None:
             continue
         (scheduler.evict if cluster.node_of[pod] >= 0 else scheduler.remove)(pod)
-        compared = scheduler.feasible(pod)
-        compared[node_of[pod]] = True
-        nodes = np.flatnonzero(compared)
-        own, total = nodes.searchsorted(node_of[pod]), np.zeros(len(nodes), np.int64)
-        for plugin, scores in scheduler.scores(pod, nodes).items():
-            total += scores
-            earned[plugin] += int(scores[own] if np.ndim(scores) else scores)
-        regrets[pod] = int(total.max() - total[own])
+        nodes, totals, by_plugin = offers(scheduler, pod, node_of[pod])
+        own = nodes.searchsorted(node_of[pod])
+        earned.update({plugin: int(scores[own] if np.ndim(scores) else scores) for plugin, scores in by_plugin.items()})
+        regrets[pod] = int(totals.max() - totals[own])
         scheduler.rollback(start)
     return Regret(
         np.array(list(regrets), np.int64),

@@ -59,10 +59,14 @@ class Case:
         return problem.canonical(placement)
 
     def random_solution(self, rng):
-        state = State(self.problem, self.problem.home)
-        for pod in rng.permutation(np.tile(self.problem.free_pods, 2)).tolist():
-            state.try_moves([(pod, int(rng.integers(self.problem.node_count)))], keep_repairs=False)
-        return self.problem.canonical(state.placement)
+        problem, state = self.problem, State(self.problem, self.problem.home)
+        for pod in rng.permutation(np.tile(problem.free_pods, 2)).tolist():
+            target = state.placement.copy()
+            target[pod] = rng.integers(problem.node_count)
+            target = problem.canonical(target)
+            changed = np.flatnonzero(target != state.placement).tolist()
+            state.try_moves([(mover, int(target[mover])) for mover in changed], keep_repairs=False)
+        return state.placement
 
     def after(self, placement):
         """The cluster once the pods run where `placement` says."""
