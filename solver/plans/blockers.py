@@ -39,11 +39,15 @@ class Worth:
 
 
 def rank_blockers(scheduler: Scheduler, options: Options, movability: Movability, kept: Mask) -> list[Blocker]:
-    """By the price of the nodes that each holds at the plan's end. A node counts for every blocker on it."""
+    """By the price of the nodes that each holds at the plan's end.
+
+    A node counts for every blocker on it, unless it is never freed anyway.
+    """
     cluster, worth = scheduler.cluster, Worth(scheduler.cluster, options)
     held: dict[tuple[str, str | None], set[int]] = defaultdict(set)
     for cause, allow, node in _holds(scheduler, options, movability, kept):
-        held[cause, allow].add(node)
+        if movability.keep_reason[node] in (None, cause):
+            held[cause, allow].add(node)
     ranked = sorted(held, key=lambda key: (-worth.prices[sorted(held[key])].sum(), key[0]))
     blockers = []
     for cause, allow in ranked[:MOST_BLOCKERS]:

@@ -108,6 +108,11 @@ def test_blockers_are_ranked_by_the_price_of_the_nodes_that_they_keep():
     assert [(group.count, group.allow) for group in plan.unmovable] == [(3, None), (1, "jobs")]
 
 
+def test_pods_are_no_blockers_on_a_node_that_is_never_freed():
+    made = cluster(node("a", labels={"node-role.kubernetes.io/control-plane": ""}), pod("bare", node="a"))
+    assert [blocker.cause for blocker in ordered(made, {}, Goal.CONSOLIDATE)[1].blockers] == ["the control-plane role"]
+
+
 def blockers_of(made, reached=None, **settings):
     options = Options(goal=Goal.FIT, **settings)
     return drain_blockers(made, options, movability(made, options), reached)

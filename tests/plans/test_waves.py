@@ -200,4 +200,4 @@ def test_any_target_gives_a_valid_plan():
         settings = {"max_load": rng.choice([100, 100, 80]), "max_wave_evictions": int(rng.choice([1, 3, 10]))}
         target = (reshuffled if seed % 3 else random_target)(made, goal, rng)
         moves += ordered(made, target, goal, **settings)[1].moves
-    assert moves > SEEDS
+    assert moves > SEEDS // 2

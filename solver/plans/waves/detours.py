@@ -29,7 +29,10 @@ class Detours:
         blocking, before = _blocking(board), len(self.taken)
         for knot in _knots(board):
             pods = sorted(set(knot) - self.taken, key=lambda pod: (pod not in blocking, blocking.get(pod), pod))
-            pods = pods[:MOST_TRIED]
+            alike: dict[Hashable, int] = {}
+            for pod in pods:
+                alike.setdefault((board.class_of[pod], board.leavers[pod] if pod in blocking else None), pod)
+            pods = list(alike.values())[:MOST_TRIED]
             if not any(self._divert(board, pod, park=False) for pod in pods) and self.spare_moves > 0:
                 self.spare_moves -= any(self._divert(board, pod, park=True) for pod in pods if pod in blocking)
         return len(self.taken) > before
@@ -47,6 +50,8 @@ class Detours:
             if has_spare or park:
                 crosses = zone != board.zone(pod_class, source)
                 options.append((not has_spare, crosses, not self.lasting[node], any(promised), node))
+                if not any(options[-1][:-1]):
+                    break
         board.undo(mark)
         if not options:
             return False

@@ -18,6 +18,9 @@ from kubeplace.solver.plans.waves.pruning import without_idle_moves
 from kubeplace.solver.problem.arrays import Integers, Placement
 from kubeplace.solver.problem.movable import Movability
 
+MOST_MOVES_RETRIED = 10_000
+"""Beyond this, a second attempt costs more seconds than the few moves that it could save are worth."""
+
 
 class Ordering(NamedTuple):
     """Always a valid plan."""
@@ -41,18 +44,21 @@ def order(
 ) -> Ordering:
     """Pods with the same `like` may trade destinations. `should_stop` only cuts short the work on deadlocks."""
     router = _Router(cluster, options, movability, like, should_stop or (lambda: False))
-    best = router.best_attempt(target)
+    best = router.attempt(target)
+    is_small = best.flaws[1] <= MOST_MOVES_RETRIED
+    if (best.stuck or best.detours) and is_small and router.has_moves(target) and not router.should_stop():
+        best = min(best, router.attempt(target, cautious=True), key=lambda attempt: attempt.flaws)
     stuck, exhaustive = set(best.stuck), best.exhaustive
     while offenders := router.offenders(best.reached):
         stuck.update(offenders)
         smaller = best.reached.copy()
         smaller[offenders] = cluster.node_of[offenders]
-        best = router.best_attempt(smaller)
+        best = router.attempt(smaller)
         stuck.update(best.stuck)
-    if stuck and router.has_moves(best.reached):
+    if stuck and router.has_moves(best.reached) and (is_small or not router.should_stop()):
         leaner = without_idle_moves(cluster, options, movability, router.auditor, target, best.reached)
         if (leaner != best.reached).any():
-            trial = router.best_attempt(leaner)
+            trial = router.attempt(leaner)
             if trial.flaws[:2] < (0, best.flaws[1]) and not router.offenders(trial.reached):
                 best = trial
     return Ordering(best.waves, best.reached, sorted(stuck), exhaustive)
@@ -68,7 +74,7 @@ class _Router:
         should_stop: Callable[[], bool],
     ) -> None:
         self._cluster, self._options, self._movability = cluster, options, movability
-        self._like, self._should_stop = like, should_stop
+        self._like, self.should_stop = like, should_stop
         self.auditor = Auditor(cluster, options.scheduler)
         self._scheduler = Scheduler(cluster, options.scheduler)
         self._today = self._scheduler.checkpoint()
@@ -85,14 +91,10 @@ class _Router:
             {pod for rule in self.auditor.regressions(reached) for pod in rule.pods[changed[rule.pods]].tolist()}
         )
 
-    def best_attempt(self, target: Placement) -> Attempt:
+    def attempt(self, target: Placement, *, cautious: bool = False) -> Attempt:
         if not self.has_moves(target):
             return place_only(self._board(target), target)
-        best = in_waves(self._board(target), self._detours(target), self._should_stop, cautious=False)
-        if (best.stuck or best.detours) and not self._should_stop():
-            second = in_waves(self._board(target), self._detours(target), self._should_stop, cautious=True)
-            return min(best, second, key=lambda attempt: attempt.flaws)
-        return best
+        return in_waves(self._board(target), self._detours(target), self.should_stop, cautious=cautious)
 
     def _board(self, target: Placement) -> Board:
         self._scheduler.rollback(self._today)
