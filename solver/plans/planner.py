@@ -20,6 +20,7 @@ from kubeplace.solver.plans.blockers import drain_blockers
 from kubeplace.solver.plans.objectives import objectives
 from kubeplace.solver.plans.progress import Announcer
 from kubeplace.solver.plans.replay import replay
+from kubeplace.solver.plans.settling import before_settling, settle
 from kubeplace.solver.plans.steering import needs_steering
 from kubeplace.solver.plans.timing import Timing
 from kubeplace.solver.plans.waves import Move, Ordering, order
@@ -41,10 +42,18 @@ class CannotDrain(Exception):
 
 
 def make_plan(
-    cluster: Cluster, options: Options, *, started: float | None = None, progress: Callable[[str], None] | None = None
+    cluster: Cluster,
+    options: Options,
+    *,
+    started: float | None = None,
+    progress: Callable[[str], None] | None = None,
+    interrupted: threading.Event | None = None,
 ) -> Plan:
-    """`started` is the `time.monotonic()` from which the time limit counts. Ctrl-C ends the search, not the planning."""
-    timing = Timing(options, time.monotonic() if started is None else started)
+    """`started` is the `time.monotonic()` from which the time limit counts. Ctrl-C only ends the search.
+
+    It does so through `interrupted`, so that one event can end several searches.
+    """
+    timing = Timing(options, time.monotonic() if started is None else started, interrupted or threading.Event())
     with _interruptible(timing.clock.interrupted):
         policy = movability(cluster, options)
         if options.drain and (blockers := drain_blockers(cluster, options, policy)):
@@ -62,9 +71,14 @@ def make_plan(
         with ThreadPoolExecutor(threads) as pool:
             score, rng = build_score(cluster, options, problem), np.random.default_rng(options.seed)
             context = Context(problem, score, rng, pool, threads, Announcer(problem, progress, timing.started))
-            engine = Engine(context, in_order, greedy, budget, is_limit_set=timing.is_limit_set)
+            searching = before_settling(problem, budget) if options.goal is Goal.SOLVE else budget
+            engine = Engine(context, in_order, greedy, searching, is_limit_set=timing.is_limit_set)
             engine.run()
         best = engine.best
+        if options.goal is Goal.SOLVE and engine.knowledge.proved_tiers(best.reached) < len(problem.tiers):
+            settled = settle(cluster, options.scheduler, score, best.reached, greedy.reached, budget)
+            if (settled != best.reached).any() and not (steps := in_order(settled)).stuck:
+                best = steps
         if problem.drained[best.reached[problem.movable]].any():
             raise CannotDrain(drain_blockers(cluster, options, policy, best.reached))
         tiers, is_optimal = objectives(engine.knowledge, best.reached)

@@ -1,6 +1,7 @@
 """Divides the time limit between the search and the work that must follow it."""
 
 import time
+from threading import Event
 
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem.problem import Measure, Problem
@@ -16,9 +17,9 @@ FINISH_FIXED, FINISH_PER_POD, FINISH_PER_MOVE, FINISH_PER_PLACEMENT = 0.25, 4e-5
 
 
 class Timing:
-    def __init__(self, options: Options, started: float) -> None:
+    def __init__(self, options: Options, started: float, interrupted: Event) -> None:
         self.options, self.started = options, started
-        self.clock = Clock(counts_work=options.work_limit is not None)
+        self.clock = Clock(options.work_limit is not None, interrupted)
         self.is_limit_set = options.time_limit is not None or options.work_limit is not None
         self._created = time.monotonic(), time.thread_time()
         self._ordering_ends = float("inf")

@@ -1,6 +1,6 @@
 """The placement problem, free of Kubernetes and of any solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -136,6 +136,14 @@ class Problem:
     def eligible(self, pod_class: int) -> Mask:
         mask: Mask = self.masks[self.mask_of[pod_class]]
         return mask
+
+    def forbidding(self, pods: Pods, nodes: Integers) -> "Problem":
+        """The problem in which no pod like one of these arrives on that pod's node."""
+        classes, rows = np.unique(self.class_of[pods], return_inverse=True)
+        masks, mask_of = self.masks[self.mask_of[classes]], self.mask_of.copy()
+        masks[rows[nodes >= 0], nodes[nodes >= 0]] = False
+        mask_of[classes] = len(self.masks) + np.arange(len(classes))
+        return replace(self, masks=np.vstack([self.masks, masks]), mask_of=mask_of, loosened=self.loosened or self)
 
     def moved(self, placement: Placement) -> Mask:
         moved: Mask = (placement != self.home) & (self.home >= 0)

@@ -34,6 +34,8 @@ class Aggregate:
         self.need = problem.least_need[self.classes]
         self.size = np.bincount(problem.class_of)[self.classes]
         self.running = problem.running[self.classes]
+        self.residents = np.bincount(problem.home[problem.movable], minlength=problem.node_count)
+        """By node: the pods on it today that may move."""
         self.room = self._room()
         self.kind_of = self._kinds()
         self.kind_count = int(self.kind_of.max()) + 1

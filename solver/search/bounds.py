@@ -10,7 +10,7 @@ from kubeplace.solver.problem.problem import Problem
 from kubeplace.solver.problem.tiers import broken_rules
 from kubeplace.solver.search.aggregate import Aggregate
 from kubeplace.solver.search.budget import Budget
-from kubeplace.solver.search.relaxation import Valuation, valuation
+from kubeplace.solver.search.relaxation import Relaxation, Valuation
 
 
 def admissible(aggregate: Aggregate, required: Integers, applying: Mask, budget: Budget) -> Integers:
@@ -18,7 +18,7 @@ def admissible(aggregate: Aggregate, required: Integers, applying: Mask, budget:
     optional = aggregate.size * applying
     if not optional.any():
         return optional
-    worth = valuation(aggregate, required, optional, budget)
+    worth = Relaxation(aggregate, required, optional).valuation(budget)
     room = worth.node.sum() - worth.pod[required > 0] @ required[required > 0]
     cheapest_first = np.lexsort((aggregate.bulk.max(axis=1), worth.pod))
     rows = np.repeat(cheapest_first, optional[cheapest_first])
@@ -34,15 +34,21 @@ def fewest_pending(aggregate: Aggregate, budget: Budget) -> int:
     return int(aggregate.size[~aggregate.running].sum() - placeable.sum())
 
 
-def least_price(aggregate: Aggregate, required: Integers, worth: Valuation) -> int:
-    """Of the nodes that hold the required pods: those that must stay, then fractions of the best value for money."""
-    problem, kept = aggregate.problem, aggregate.must_keep
+def least_price(aggregate: Aggregate, required: Integers, worth: Valuation, move_price: int = 0) -> int:
+    """Of the nodes that hold the required pods, plus `move_price` for each pod on the others.
+
+    It keeps the nodes that must stay, then fractions of those that give the most worth for their cost.
+    """
+    problem = aggregate.problem
+    cost = problem.price - move_price * aggregate.residents
+    kept = aggregate.must_keep | (cost <= 0)
     missing = float(worth.pod[required > 0] @ required[required > 0] - worth.node[kept].sum())
     others = np.flatnonzero(~kept & (worth.node > 0))
-    others = others[np.argsort(problem.price[others] / worth.node[others])]
-    gathered, paid = (np.append(0.0, np.cumsum(column[others])) for column in (worth.node, problem.price))
-    grain = max(1, int(np.gcd.reduce(problem.price[~kept])))
-    return int(problem.price[kept].sum()) + grain * ceil(np.interp(missing, gathered, paid) / grain - 1e-9)
+    others = others[np.argsort(cost[others] / worth.node[others])]
+    gathered, paid = (np.append(0.0, np.cumsum(column[others])) for column in (worth.node, cost))
+    grain = max(1, int(np.gcd.reduce(cost[~kept])))
+    certain = int(cost[kept].sum()) + move_price * int(aggregate.residents.sum())
+    return certain + grain * ceil(float(np.interp(missing, gathered, paid)) / grain - 1e-9)
 
 
 def fewest_broken(problem: Problem) -> int:

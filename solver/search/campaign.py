@@ -32,9 +32,8 @@ def campaign(
             if not knowledge.meets_bound(measure, packer.best):
                 packer.consider(neighbourhoods.improve(packer.best, share, PATIENCE), "neighbourhoods")
     if has_prices and not knowledge.meets_bound(Measure.COST, packer.best):
-        worth = knowledge.valuation(context.aggregate.placed(packer.best))
         # Where moves are charged for, the last anneal lowers the cost too.
-        Consolidation(packer, worth).run(budget.share(0.6 if problem.move_price else 0.85), budget)
+        Consolidation(packer, budget.share(0.1)).run(budget.share(0.6 if problem.move_price else 0.85), budget)
     if problem.measures(Measure.MOVES) and not knowledge.meets_bound(Measure.MOVES, packer.best):
         packer.polish(budget.share(0.92))
     return packer.best

@@ -10,18 +10,18 @@ from kubeplace.solver.search.annealing.cooling import seconds_for
 from kubeplace.solver.search.budget import Budget
 from kubeplace.solver.search.node_choice import NodeChooser
 from kubeplace.solver.search.packing import Packer
-from kubeplace.solver.search.relaxation import Valuation
 
 FIRST_TRIALS_PER_POD = 2000
 MOST_RECHOICES = 3
-TIGHTER = 0.7
+ROOMY, TIGHTER = 5.0, 0.7
+"""Factors on the margins."""
 MOST_IDLE_CHOICES = 8
 
 
 class Consolidation:
-    def __init__(self, packer: Packer, worth: Valuation) -> None:
+    def __init__(self, packer: Packer, budget: Budget) -> None:
         self.packer, self.problem = packer, packer.problem
-        self.chooser = NodeChooser(packer.context, packer.best, worth)
+        self.chooser = NodeChooser(packer.context, packer.best, budget)
         self._extra_moves = 0
         """The moves of the best placement beyond those off its freed nodes."""
 
@@ -29,9 +29,13 @@ class Consolidation:
         """`overtime` may be used to finish an attempt."""
         packer, chooser = self.packer, self.chooser
         seconds = min(budget.left / 5, max(0.1, seconds_for(packer.context, FIRST_TRIALS_PER_POD)))
+        # A roomy set fits at once, so there is an answer however soon the search is cut short.
+        chooser.scale_margins(ROOMY)
+        packer.settle(self._evacuated(budget, budget.left / 50), seconds / 5, overtime, self._reopen)
+        chooser.scale_margins(1 / ROOMY)
         tried: dict[bytes, float] = {}
         idle, factor = 0, TIGHTER
-        while (budget.left > seconds / 2 or not (tried or budget.is_over())) and idle < MOST_IDLE_CHOICES:
+        while budget.left > seconds / 2 and idle < MOST_IDLE_CHOICES:
             annealer = self._evacuated(budget, budget.left / 20)
             kept = ~annealer.closed
             if not self._is_promising(kept) or tried.get(kept.tobytes(), 0) >= seconds:
@@ -53,7 +57,7 @@ class Consolidation:
         packer, most_moves = self.packer, self.problem.max_moves
         most_evicted = None if most_moves is None else most_moves - self._extra_moves // 2
         for _ in range(MOST_RECHOICES):
-            kept = self.chooser.choose(budget.next(min(0.2, choice_seconds)), most_evicted)
+            kept = self.chooser.choose(budget.next(choice_seconds), most_evicted)
             annealer = packer.annealer(packer.best, ~kept)
             annealer.recall()
             stuck = annealer.placement[packer.evacuate(annealer)]

@@ -1,12 +1,15 @@
 """Chooses among the methods, shares out the budget, and keeps the best placement that can be reached."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from kubeplace.solver.problem.arrays import Placement
-from kubeplace.solver.problem.problem import Measure, Tier
+from kubeplace.solver.problem.arrays import NO_PODS, Placement
+from kubeplace.solver.problem.matching import Matching
+from kubeplace.solver.problem.primitives import Presence
+from kubeplace.solver.problem.problem import Measure, Problem, Tier
 from kubeplace.solver.problem.state import State
 from kubeplace.solver.problem.tiers import leading_tiers, standing
 from kubeplace.solver.search.budget import Budget
@@ -18,6 +21,7 @@ from kubeplace.solver.search.repairs import repair
 from kubeplace.solver.search.whole import Reach, WholeModel, cell_count
 
 MOST_WHOLE_CELLS = 1200
+MOST_ROUNDS = 4
 PATIENCE = 60
 """The neighbourhoods that may fail in a row before their turn ends."""
 UNASKED_SCORE_SECONDS = 0.7
@@ -35,6 +39,11 @@ class Ordered(Protocol):
     def exhaustive(self) -> bool: ...
 
 
+def _may_stick(problem: Problem) -> bool:
+    """Whether to keep time for a second round. Under the other rules an order is nearly always found."""
+    return bool(problem.drained.any()) or any(isinstance(rule, Presence | Matching) for rule in problem.rules)
+
+
 Steps = TypeVar("Steps", bound=Ordered)
 
 
@@ -47,6 +56,7 @@ class Engine(Generic[Steps]):
         self.is_limit_set = is_limit_set
         self.best = start
         self.knowledge = Knowledge(context, budget)
+        self._stuck = NO_PODS
         self._offered: dict[bytes, Reach] = {start.reached.tobytes(): Reach.REACHED}
 
     def run(self) -> None:
@@ -55,17 +65,34 @@ class Engine(Generic[Steps]):
             return
         if cell_count(problem) <= MOST_WHOLE_CELLS:
             whole = WholeModel(self.context, self.offer, budget.left if self.is_limit_set else UNASKED_SCORE_SECONDS)
-            whole.solve(self._workable(), budget.share(0.6))
+            start = self._descend(self._workable(), budget.share(0.2))
+            self.offer(start)
+            whole.solve(start, budget.share(0.6))
             self.knowledge.proof = whole.proof
         if self.knowledge.proved_tiers(self.best.reached) < len(problem.tiers):
-            placement = self._improve_leading_tiers(self._workable())
-            self.offer(self._improve_score(placement))
+            self._search(budget.share(0.85) if _may_stick(problem) else budget)
+
+    def _search(self, budget: Budget) -> None:
+        """While time remains, moves that found no order are forbidden, and the search goes on from what was reached."""
+        for _ in range(MOST_ROUNDS):
+            target = self._improve_score(self._improve_leading_tiers(self._workable(), budget), budget)
+            ordering = self.budget.share(1.0)
+            is_reached = self.offer(target) is Reach.REACHED
+            if is_reached or self.budget.left < 1.5 * ordering.spent or self.budget.is_over():
+                return
+            if standing(self.problem, self.best.reached) <= standing(self.problem, target):
+                return
+            self.problem = self.problem.forbidding(self._stuck, target[self._stuck])
+            self.context = replace(self.context, problem=self.problem)
+            budget = self.budget.share(0.6)
 
     def offer(self, placement: Placement) -> Reach:
         """Puts the placement's moves in order, and keeps what they reach if that is the best so far."""
         key = placement.tobytes()
         if key not in self._offered:
             steps = self.order(placement)
+            self._stuck = np.array(steps.stuck, int)
+            self.budget.charge(2e-4 * np.count_nonzero(placement != self.problem.home))
             if self.context.is_better(steps.reached, self.best.reached):
                 self.best = steps
             is_reached = not self.context.is_better(placement, steps.reached)
@@ -89,10 +116,10 @@ class Engine(Generic[Steps]):
         unproved = leading_tiers(self.problem)[self.knowledge.proved_tiers(placement) :]
         return all(tier.measure is Measure.RELUCTANCE for tier in unproved)
 
-    def _improve_leading_tiers(self, placement: Placement) -> Placement:
+    def _improve_leading_tiers(self, placement: Placement, budget: Budget) -> Placement:
         problem = self.problem
         # The score needs the more time, the more pods it has a say over.
-        budget = self.budget.share(
+        budget = budget.share(
             0.95 if Tier(Measure.MOVES) in leading_tiers(problem) else 0.5 if problem.move_points else 0.85
         )
         if problem.measures(Measure.BROKEN):
@@ -120,15 +147,19 @@ class Engine(Generic[Steps]):
         compiling.compile_now()
         return campaign(self.context, self.knowledge, placement, budget, neighbourhoods)
 
-    def _improve_score(self, placement: Placement) -> Placement:
-        context, budget = self.context, self.budget
-        step = 4e-5 + 5e-8 * self.problem.node_count
-        found = descend(self.problem, context.score, placement, lambda: budget.tick(step), context.rng)
+    def _improve_score(self, placement: Placement, whole_budget: Budget) -> Placement:
+        context, budget = self.context, whole_budget
+        found = self._descend(placement, budget)
         context.announce("descent", found)
         if not self.is_limit_set:
             budget = budget.next(UNASKED_SCORE_SECONDS if cell_count(self.problem) > MOST_WHOLE_CELLS else 0)
         if budget.left > 0.3:
             polished = Neighbourhoods(context, self.problem.tiers).improve(found, budget.share(0.8), PATIENCE)
             if context.is_better(polished, found):
-                found = descend(self.problem, context.score, polished, lambda: self.budget.tick(step), context.rng)
+                found = self._descend(polished, whole_budget)
+        return found
+
+    def _descend(self, placement: Placement, budget: Budget) -> Placement:
+        context, step = self.context, 4e-5 + 5e-8 * self.problem.node_count
+        found = descend(self.problem, context.score, placement, lambda: budget.tick(step), context.rng)
         return self.problem.canonical(found)

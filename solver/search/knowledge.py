@@ -11,7 +11,7 @@ from kubeplace.solver.search import bounds
 from kubeplace.solver.search.aggregate import Aggregate
 from kubeplace.solver.search.budget import Budget
 from kubeplace.solver.search.context import Context
-from kubeplace.solver.search.relaxation import Valuation, valuation
+from kubeplace.solver.search.relaxation import Relaxation, Valuation
 from kubeplace.solver.search.whole import Proof
 
 
@@ -29,9 +29,11 @@ class Knowledge:
     def aggregate(self) -> Aggregate:
         return self.context.aggregate if self.problem.loosened is None else Aggregate(self.problem.loosened)
 
-    def valuation(self, required: Integers) -> Valuation:
+    def _valuation(self, required: Integers) -> Valuation:
         if (key := required.tobytes()) not in self._valuations:
-            self._valuations[key] = valuation(self.aggregate, required, 0 * required, self._budget.share(0.2))
+            self._valuations[key] = Relaxation(self.aggregate, required, 0 * required).valuation(
+                self._budget.share(0.2)
+            )
         return self._valuations[key]
 
     @cached_property
@@ -81,7 +83,7 @@ class Knowledge:
             case Measure.BROKEN:
                 return bounds.fewest_broken(problem)
             case Measure.COST:
-                return self.least_price(placement, is_earlier_proved=is_earlier_proved)
+                return self.least_price(placement, problem.move_price, is_earlier_proved=is_earlier_proved)
             case Measure.MOVES if is_earlier_proved:
                 repairs = bounds.fewest_repair_moves(problem, placement) if problem.measures(Measure.BROKEN) else 0
                 drains = int((problem.drained[problem.home] & problem.moved(placement)).sum())
@@ -99,12 +101,12 @@ class Knowledge:
             hopeless, self.fewest_pending - int((aggregate.size - aggregate.placed(placement))[levels < level].sum())
         )
 
-    def least_price(self, placement: Placement, *, is_earlier_proved: bool) -> int:
+    def least_price(self, placement: Placement, move_price: int = 0, *, is_earlier_proved: bool) -> int:
         problem, aggregate = self.problem, self.aggregate
         required, placeable = aggregate.size * aggregate.running, aggregate.size * aggregate.reach.any(axis=1)
         if is_earlier_proved and np.array_equal(aggregate.placed(placement), placeable):
             required = placeable
-        least = bounds.least_price(aggregate, required, self.valuation(required))
+        least = bounds.least_price(aggregate, required, self._valuation(required), move_price)
         if is_earlier_proved and self._meets_proof(placement, problem.tiers.index(Tier(Measure.COST))):
             return max(least, self.proof.least_price)
         return least

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
-from ortools.linear_solver import pywraplp
 
 from kubeplace.solver.cpsat.model import Model, Sum
 from kubeplace.solver.cpsat.solving import minimise
@@ -13,10 +12,12 @@ from kubeplace.solver.problem.primitives import Spread
 from kubeplace.solver.search.aggregate import NO_CAP, Aggregate
 from kubeplace.solver.search.budget import Budget
 from kubeplace.solver.search.context import Context
-from kubeplace.solver.search.relaxation import Valuation
+from kubeplace.solver.search.linear import is_solved, linear_program
+from kubeplace.solver.search.relaxation import Relaxation, Valuation
 
 MOST_NODE_SETS = 40
 MOST_DOMAINS = 8
+MOST_ROUNDS = 5
 LEEWAY = 4
 """How far the integer program may stray from the linear one, in nodes of each kind."""
 PRECISION = 100_000
@@ -30,27 +31,48 @@ class Cover:
     supply: Floats
     demand: float
     margin: float = 0.0
-    resource: int = -1
+    resource: int | slice | None = None
+    """Those whose overloads speak for a wider margin. None where a margin has no meaning."""
 
     def surplus(self, kept: Mask) -> float:
         return float(self.supply[kept].sum() / self.demand - 1)
 
 
 class NodeChooser:
-    def __init__(self, context: Context, placement: Placement, worth: Valuation) -> None:
+    def __init__(self, context: Context, placement: Placement, budget: Budget) -> None:
         self.context, problem, aggregate = context, context.problem, context.aggregate
-        placed = aggregate.placed(placement)
+        self.placed = placed = aggregate.placed(placement)
+        self.relaxation = Relaxation(aggregate, placed, 0 * placed)
+        self.margin = FIRST_MARGIN
+        """For the covers yet to be found."""
         self.must_keep = aggregate.must_keep.copy()
-        self.residents = np.bincount(problem.home[problem.movable], minlength=problem.node_count)
+        self.residents = aggregate.residents
         # Where moves are free they still break ties.
         self.cost = problem.price - max(problem.move_price, problem.price.max() / 1e5) * self.residents
         self.covers = _covers(aggregate, placed)
-        if demand := float(worth.pod[placed > 0] @ placed[placed > 0]):
-            self.covers.append(Cover(worth.node, demand, FIRST_MARGIN))
+        self.covers += self._priced(self.relaxation.valuation(budget))
         self.covers += [Cover(nodes * 1.0, floor) for nodes, floor in problem.floors if floor]
 
+    def _priced(self, worth: Valuation) -> list[Cover]:
+        demand = float(worth.pod[self.placed > 0] @ self.placed[self.placed > 0])
+        return [Cover(worth.node, demand, self.margin, slice(None))] if demand else []
+
     def choose(self, budget: Budget, most_evicted: int | None) -> Mask:
-        """`most_evicted` limits the pods on the nodes left out."""
+        """`most_evicted` limits the pods on the nodes left out.
+
+        Sums of single resources miss that a node's mix may not suit the pods. The linear program sees it, and each time
+        that it does, its prices become one more cover.
+        """
+        for round_number in range(MOST_ROUNDS):
+            kept = self._cheapest(budget.share(1 / min(3, MOST_ROUNDS - round_number)), most_evicted)
+            lacking = self._priced(self.relaxation.tightest(kept, budget))
+            known = min((cover.surplus(kept) for cover in self.covers if cover.resource is not None), default=0)
+            if not lacking or lacking[0].surplus(kept) > 0.8 * min(self.margin, known):
+                break
+            self.covers += lacking
+        return kept
+
+    def _cheapest(self, budget: Budget, most_evicted: int | None) -> Mask:
         usable, covers = ~self.context.problem.drained | self.must_keep, list(self.covers)
         if most_evicted is not None and (staying := int(self.residents.sum()) - most_evicted) > 0:
             covers.append(Cover(self.residents * 1.0, staying))
@@ -59,18 +81,18 @@ class NodeChooser:
         supply = supply.reshape(len(covers), len(usable))
         supply /= supply.sum(axis=1, keepdims=True).clip(1e-30, 1)
         supply = supply[supply.any(axis=1)]
-        return self._round(supply, usable, self._fractions(supply, usable), budget)
+        return self._round(supply, usable, self._fractions(supply, usable, budget), budget)
 
-    def _fractions(self, supply: Floats, usable: Mask) -> Floats:
-        solver = pywraplp.Solver.CreateSolver("GLOP")
+    def _fractions(self, supply: Floats, usable: Mask, budget: Budget) -> Floats:
+        solver = linear_program()
         kept = [solver.NumVar(int(low), int(high), "") for low, high in zip(self.must_keep, usable, strict=True)]
         for variable, cost in zip(kept, self.cost / self.context.problem.price.max(), strict=True):
             solver.Objective().SetCoefficient(variable, cost)
         for shares in supply:
             row = solver.Constraint(1 - 1e-9, solver.infinity())
-            for node in np.flatnonzero(shares).tolist():
+            for node in np.flatnonzero(shares > 1e-12).tolist():
                 row.SetCoefficient(kept[node], shares[node])
-        if solver.Solve() != pywraplp.Solver.OPTIMAL:
+        if not is_solved(solver, budget):
             return usable * 1.0
         return np.array([variable.solution_value() for variable in kept])
 
@@ -94,23 +116,30 @@ class NodeChooser:
             terms = [(int(np.ceil(shares[node])), chosen) for node, chosen in open_.items()]
             model.at_least(Sum.weighted(terms), int(PRECISION * len(kept) - shares[settled].sum()))
         cost = Sum.weighted((round(self.cost[node]), chosen) for node, chosen in open_.items())
-        outcome = minimise(model, cost, self.context.effort(budget))
+        outcome = minimise(model, cost, self.context.effort(budget.next(0.1)))
         budget.charge(outcome.work)
         if outcome.solution is not None:
             kept[list(open_)] = [outcome.value(chosen) for chosen in open_.values()]
         return kept
 
     def scale_margins(self, factor: float) -> None:
+        self.margin *= factor
         for cover in self.covers:
             cover.margin *= factor
 
     def widen_margins(self, kept: Mask, overloads: Mask) -> None:
-        """After `kept` proved too tight: blames the covers with the largest share of overloads, by node and resource."""
-        covers = [cover for cover in self.covers if cover.resource >= 0 and (kept & (cover.supply > 0)).any()]
-        shares = [overloads[kept & (cover.supply > 0), cover.resource].mean() for cover in covers]
+        """After `kept` proved too tight: blames the covers in whose nodes overloads are most common."""
+        covers = [cover for cover in self.covers if cover.resource is not None and (kept & (cover.supply > 0)).any()]
+        shares = [_share(overloads[kept & (cover.supply > 0), cover.resource]) for cover in covers]
+        tightest = min((cover.surplus(kept) for cover in covers), default=0)
         for cover, share in zip(covers, shares, strict=True):
-            if share > 0.5 * max(shares):
+            if share > 0.5 * max(shares) and cover.surplus(kept) < 3 * tightest + 0.01:
                 cover.margin = max(cover.margin, cover.surplus(kept)) * (1.15 + share) + 0.001
+
+
+def _share(overloads: Mask) -> float:
+    """Of the nodes, those with any overload."""
+    return float(overloads.reshape(len(overloads), -1).any(axis=1).mean())
 
 
 def _covers(aggregate: Aggregate, placed: Integers) -> list[Cover]:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from ortools.linear_solver import pywraplp
 
-from kubeplace.solver.problem.arrays import Floats, Integers
+from kubeplace.solver.problem.arrays import Floats, Integers, Mask
 from kubeplace.solver.search.aggregate import NO_CAP, Aggregate, first_of_each, number_rows
 from kubeplace.solver.search.budget import Budget
+from kubeplace.solver.search.linear import is_solved, linear_program
 
 MOST_VARIABLES = 9000
 ROUNDING = 1e-9
@@ -27,25 +28,6 @@ class Valuation:
     node: Floats
     left_out: Floats
     """By free class: the share of its pods that the program left without a node."""
-
-
-def valuation(aggregate: Aggregate, required: Integers, optional: Integers, budget: Budget) -> Valuation:
-    """Minimises the optional pods left out or, if there are none, the price of the nodes that hold the required."""
-    program = _Program(aggregate, required, optional)
-    resource_price = np.zeros(aggregate.most_room.shape)
-    seat_price = np.zeros(program.most.shape)
-    left_out = np.zeros(len(program.most))
-    while program.solve(budget):
-        resource_price, seat_price, left_out = *program.prices(), program.shares_left_out()
-        if budget.is_over() or not program.add_violated_seat_limits():
-            break
-    by_kind = aggregate.need @ resource_price.T + seat_price[program.item_of]
-    seats = (seat_price * program.most).sum(axis=0)
-    return Valuation(
-        pod=np.where(aggregate.reach, by_kind, np.inf).min(axis=1) * (1 - ROUNDING),
-        node=(aggregate.room * resource_price[aggregate.kind_of]).sum(axis=1) + seats[aggregate.kind_of],
-        left_out=left_out[program.item_of],
-    )
 
 
 def _merge(aggregate: Aggregate, is_optional: Integers) -> Integers:
@@ -69,8 +51,12 @@ def _merge(aggregate: Aggregate, is_optional: Integers) -> Integers:
     return item_of
 
 
-class _Program:
+class Relaxation:
+    """Minimises the optional pods left out or, if there are none, the price of the nodes that hold the required."""
+
     def __init__(self, aggregate: Aggregate, required: Integers, optional: Integers) -> None:
+        self.aggregate = aggregate
+        self._stretch: tuple[pywraplp.Variable, list[pywraplp.Constraint]] | None = None
         self.item_of = item_of = _merge(aggregate, (optional > 0).astype(np.int64))
         example = first_of_each(item_of)
         count = np.bincount(item_of, required + optional)
@@ -81,7 +67,7 @@ class _Program:
         room = np.stack([np.bincount(aggregate.kind_of, column) / nodes for column in aggregate.room.T], axis=1)
         self.unit = room.clip(1)
 
-        self.solver = solver = pywraplp.Solver.CreateSolver("GLOP")
+        self.solver = solver = linear_program()
         objective, price = solver.Objective(), np.bincount(aggregate.kind_of, aggregate.problem.price) / nodes
         self.price_unit = 1.0 if optional.any() else max(1.0, price.max())
         least = nodes if optional.any() else np.bincount(aggregate.kind_of, aggregate.must_keep)
@@ -109,6 +95,36 @@ class _Program:
                 for resource in used:
                     self.capacity_rows[kind][resource].SetCoefficient(seats, shares[resource])
 
+    def valuation(self, budget: Budget) -> Valuation:
+        aggregate = self.aggregate
+        resource_price, seat_price = np.zeros(aggregate.most_room.shape), np.zeros(self.most.shape)
+        left_out = np.zeros(len(self.most))
+        while is_solved(self.solver, budget):
+            resource_price, seat_price, left_out = *self._prices(), self._shares_left_out()
+            if budget.is_over() or not self._add_violated_seat_limits():
+                break
+        by_kind = aggregate.need @ resource_price.T + seat_price[self.item_of]
+        seats = (seat_price * self.most).sum(axis=0)
+        return Valuation(
+            pod=np.where(aggregate.reach, by_kind, np.inf).min(axis=1) * (1 - ROUNDING),
+            node=(aggregate.room * resource_price[aggregate.kind_of]).sum(axis=1) + seats[aggregate.kind_of],
+            left_out=left_out[self.item_of],
+        )
+
+    def tightest(self, kept: Mask, budget: Budget) -> Valuation:
+        """The prices at which these nodes have the least to spare. From now on the program minimises their stretch."""
+        solver = self.solver
+        if self._stretch is None:
+            self._stretch = solver.NumVar(0, solver.infinity(), ""), [solver.Constraint(0, 0) for _ in self.on]
+            solver.Objective().SetCoefficient(self._stretch[0], len(kept))
+            for on, row in zip(self.on, self._stretch[1], strict=True):
+                on.SetBounds(0, solver.infinity())
+                row.SetCoefficient(on, 1)
+                solver.Objective().SetCoefficient(on, 0)
+        for row, nodes in zip(self._stretch[1], np.bincount(self.aggregate.kind_of, kept), strict=True):
+            row.SetCoefficient(self._stretch[0], -nodes)
+        return self.valuation(budget)
+
     def _most_on_a_node(self, aggregate: Aggregate, example: Integers) -> Integers:
         """By item and kind."""
         least = aggregate.need[example]
@@ -117,26 +133,20 @@ class _Program:
         most: Integers = np.minimum(fitting, np.bincount(self.item_of, aggregate.cap).astype(np.int64)[:, None])
         return most
 
-    def solve(self, budget: Budget) -> bool:
-        if not budget.clock.counts_work:
-            self.solver.SetTimeLimit(max(20, int(1000 * budget.left)))
-        budget.charge(1e-5 * len(self.seats))
-        return bool(self.solver.Solve() == pywraplp.Solver.OPTIMAL)
-
-    def prices(self) -> tuple[Floats, Floats]:
+    def _prices(self) -> tuple[Floats, Floats]:
         resource = np.array([[-row.dual_value() for row in rows] for rows in self.capacity_rows]) / self.unit
         seat = np.zeros(self.most.shape)
         for cell, row in self.seat_rows.items():
             seat[cell] = -row.dual_value()
         return resource.clip(0) * self.price_unit, seat.clip(0) * self.price_unit
 
-    def shares_left_out(self) -> Floats:
+    def _shares_left_out(self) -> Floats:
         shares = np.zeros(len(self.count))
         for item, left_out in self.left_out.items():
             shares[item] = left_out.solution_value() / self.count[item]
         return shares
 
-    def add_violated_seat_limits(self) -> bool:
+    def _add_violated_seat_limits(self) -> bool:
         """seats <= most on a node * nodes on. Few of these ever bind, so each is added once it is broken."""
         on = [variable.solution_value() for variable in self.on]
         violated = {

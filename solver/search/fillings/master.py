@@ -8,6 +8,7 @@ from kubeplace.solver.search.budget import Budget
 from kubeplace.solver.search.context import Context
 from kubeplace.solver.search.fillings.items import Items
 from kubeplace.solver.search.fillings.pricing import best_fillings
+from kubeplace.solver.search.linear import is_solved, linear_program
 
 PENDING_COST = 12.0
 """In moves, for a pod of the lowest priority."""
@@ -24,7 +25,7 @@ class Master:
     def __init__(self, context: Context, items: Items, placement: Placement) -> None:
         """It starts with the fillings of `placement`."""
         self.context, self.items = context, items
-        self.solver = solver = pywraplp.Solver.CreateSolver("CLP")
+        self.solver = solver = linear_program()
         self.columns: list[tuple[int, Integers, pywraplp.Variable]] = []
         self._known: set[tuple[int, bytes]] = set()
         self._kind_rows: dict[int, pywraplp.Constraint] = {}
@@ -70,9 +71,9 @@ class Master:
         """Adds columns until `patience` rounds in a row gain next to nothing. Returns each column's amount."""
         idle, self.cost = 0, np.inf
         while True:
-            if self.solver.Solve() != pywraplp.Solver.OPTIMAL:
+            if not is_solved(self.solver, budget):
+                self.cost = np.finfo(float).max
                 return np.array([variable.lb() for _, _, variable in self.columns])
-            budget.charge(0.005 + 3e-6 * len(self.columns))
             amounts = np.array([variable.solution_value() for _, _, variable in self.columns])
             idle = idle + 1 if self.solver.Objective().Value() > self.cost - 0.02 else 0
             self.cost = self.solver.Objective().Value()
