@@ -23,6 +23,16 @@ def solve_rebalancer(relaxed, seconds, seed, python):
         return _Driver(relaxed, bridge, seconds, seed).run()
 
 
+def _rates(relaxed):
+    """What a unit of each resource adds to a size: its price, if node prices tell, else its scarcity."""
+    problem, supply = relaxed.problem, relaxed.room.sum(axis=0).clip(1).astype(float)
+    varying = problem.capacity * (np.ptp(problem.capacity, axis=0) > 0) / supply
+    weights = np.linalg.lstsq(varying, problem.price.astype(float))[0].clip(0)
+    if not relaxed.consolidates or not (relaxed.need @ weights).any():
+        weights = (relaxed.need.sum(axis=0) / supply) ** 2
+    return weights / weights.sum() / supply * problem.node_count
+
+
 class _Driver:
     def __init__(self, relaxed, bridge, seconds, seed):
         self.relaxed, self.problem, self.bridge, self.seconds = relaxed, relaxed.problem, bridge, seconds
@@ -30,9 +40,7 @@ class _Driver:
         self.rng = np.random.default_rng(seed)
         self.bands = [bands(relaxed, group) for group in relaxed.groups]
         self.everywhere = np.ones(self.problem.node_count, bool)
-        # One size for pods and nodes, in which each resource counts by how scarce it is.
-        supply = relaxed.room.sum(axis=0).clip(1).astype(float)
-        rate = (relaxed.need.sum(axis=0) / supply) ** 2 / supply * self.problem.node_count
+        rate = _rates(relaxed)
         self.pod_size, self.node_size = relaxed.need @ rate, relaxed.room @ rate
         self.reach = self.problem.masks[np.unique(relaxed.mask_of)]
         self.kind = np.unique(relaxed.mask_of, return_inverse=True)[1]
