@@ -3,7 +3,9 @@
 `started` is the `time.monotonic` from which `Options.time_limit` counts; by default, the moment of the call.
 """
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.errors import InputError
@@ -17,6 +19,7 @@ from kubeplace.solver.plans import explain as explaining
 from kubeplace.solver.plans.deadline import Deadline
 from kubeplace.solver.plans.headroom import Headroom, count_headroom
 from kubeplace.solver.plans.outage import Scenario, Scenarios, Simulator
+from kubeplace.solver.plans.spare import spare_objects
 from kubeplace.solver.plans.verification import Verification, verify_cluster, verify_plan
 
 __all__ = [
@@ -60,16 +63,23 @@ def solve(
 
     `spare` offers more nodes like each node, instance type or manifest file. `curve` traces savings against moves.
     """
+    deadline, interrupted = Deadline.of(options, started), threading.Event()
+    offer = spare_objects(cluster, spare or {})
     # The solver takes a second to import, which the other questions need not pay.
+    from kubeplace.solver.plans.planner import make_plan
     from kubeplace.solver.plans.purchase import plan_with_spares
     from kubeplace.solver.plans.savings_curve import plan_with_curve
 
+    search = partial(make_plan, progress=progress, interrupted=interrupted)
+
     def planner(options: Options) -> Plan:
-        return plan_with_spares(cluster, options, spare or {}, progress=progress)
+        if offer:
+            return plan_with_spares(cluster, options, offer, Deadline.of(options, None), search)
+        return search(cluster, options)
 
     if curve:
-        return plan_with_curve(planner, options, Deadline.of(options, started), progress)
-    return plan_with_spares(cluster, options, spare or {}, started=started, progress=progress)
+        return plan_with_curve(planner, options, deadline, progress, interrupted)
+    return planner(deadline.limit(options)) if offer else search(cluster, options, started=started)
 
 
 def verify(cluster: Cluster, plan: Plan | None = None, options: Options = DEFAULTS) -> Verification:

@@ -35,7 +35,7 @@ def count_headroom(
     """`name` is `namespace/name`, with `kind/` before it where two workloads share that."""
     workload = _find_workload(cluster, name)
     replicas = workload.spec.parallelism if workload.kind == "Job" else workload.spec.replicas
-    offered = _most_that_could_fit(cluster, workload, pooled=rearrange) + 1
+    offered = min(_most_that_could_fit(cluster, workload, pooled=rearrange) + 1, MOST_REPLICAS)
     scaled = with_replicas(cluster, workload, replicas + offered)
     new = [index for index, pod in enumerate(scaled.pods) if pod.key not in cluster.pod_index]
 
@@ -82,7 +82,7 @@ def _most_that_could_fit(cluster: Cluster, workload: Controller, pooled: bool) -
     free = cluster.allocatable - node_requests(cluster, cluster.node_of)
     room = free.clip(0)[:, need > 0]
     counts = (room.sum(axis=0, keepdims=True) if pooled else room) // need[need > 0]
-    return min(int(counts.min(axis=1).sum()), MOST_REPLICAS)
+    return int(counts.min(axis=1).sum())
 
 
 def _queued_last(cluster: Cluster, pods: list[int]) -> Cluster:

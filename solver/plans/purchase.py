@@ -1,6 +1,6 @@
 """What should I buy? Offers the planner nodes that do not exist yet, and keeps those that its plan uses."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +12,9 @@ from kubeplace.solver.greedy.plugins.pod_topology_spread import spreads
 from kubeplace.solver.options import Options
 from kubeplace.solver.plans.assemble import assemble
 from kubeplace.solver.plans.deadline import Deadline
-from kubeplace.solver.plans.planner import CannotDrain, make_plan
+from kubeplace.solver.plans.planner import CannotDrain
 from kubeplace.solver.plans.replay import end_placement, replay
-from kubeplace.solver.plans.spare import manifests, spare_objects, with_spare
+from kubeplace.solver.plans.spare import manifests, with_spare
 from kubeplace.solver.plans.steering import needs_steering
 from kubeplace.solver.plans.waves import Move, Ordering
 from kubeplace.solver.problem.movable import max_wave_evictions, movability
@@ -23,51 +23,42 @@ from kubeplace.solver.problem.workloads import find_workloads
 SHARE_OF_SEARCH = 0.85
 """The rest is for fitting the plan to the nodes that it uses."""
 
-Progress = Callable[[str], None] | None
+Planner = Callable[[Cluster, Options], Plan]
 
 
 def plan_with_spares(
-    cluster: Cluster,
-    options: Options,
-    spare: Mapping[str, int],
-    *,
-    started: float | None = None,
-    progress: Progress = None,
+    cluster: Cluster, options: Options, offer: list[KubeObject], deadline: Deadline, planner: Planner
 ) -> Plan:
-    offer = spare_objects(cluster, spare)
-    if not offer:
-        return make_plan(cluster, options, started=started, progress=progress)
-    deadline = Deadline.of(options, started)
     if not _adds_spread_domains(cluster, with_spare(cluster, offer), options):
-        return _plan_and_trim(cluster, options, offer, deadline, progress)
+        return _plan_and_trim(cluster, options, offer, deadline, planner)
 
     # To the planner even an unused node is an empty spread domain. That may force a purchase, and voids its proofs.
     try:
-        plain = make_plan(cluster, deadline.share(0.4).limit(options), progress=progress)
+        plain = planner(cluster, deadline.share(0.4).limit(options))
     except CannotDrain:
-        return _unproved(_plan_and_trim(cluster, options, offer, deadline, progress))
+        return _unproved(_plan_and_trim(cluster, options, offer, deadline, planner))
     try:
-        bought = _plan_and_trim(cluster, options, offer, deadline, progress)
+        bought = _plan_and_trim(cluster, options, offer, deadline, planner)
     except CannotDrain:
         return _unproved(plain)
     return _unproved(min(plain, bought, key=lambda plan: _standing(cluster, plan)))
 
 
 def _plan_and_trim(
-    cluster: Cluster, options: Options, offer: list[KubeObject], deadline: Deadline, progress: Progress
+    cluster: Cluster, options: Options, offer: list[KubeObject], deadline: Deadline, planner: Planner
 ) -> Plan:
     names = frozenset(item.name for item in offer)
     # The default would count the DaemonSet pods of nodes that are not bought.
     per_wave = max_wave_evictions(options, find_workloads(cluster))
     limited = deadline.share(SHARE_OF_SEARCH).limit(replace(options, spare_nodes=names, max_wave_evictions=per_wave))
-    plan = make_plan(with_spare(cluster, offer), limited, progress=progress)
+    plan = planner(with_spare(cluster, offer), limited)
     # A pod may wait on a node that ends empty.
     used = names & ({added.name for added in plan.added_nodes} | {step.target for step in plan.steps})
     bought = [item for item in offer if item.name in used]
     exact = with_spare(cluster, bought)
     if used != names and not replay(exact, plan, options).valid:
         # It leaned on a node that it does not buy, perhaps on a DaemonSet pod there. The offer shrinks each time.
-        return _unproved(_plan_and_trim(cluster, options, bought, deadline, progress))
+        return _unproved(_plan_and_trim(cluster, options, bought, deadline, planner))
     result = _reassembled(exact, replace(options, spare_nodes=used), plan)
     result.fingerprint = cluster.fingerprint
     for added in result.added_nodes:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from threading import Event
 
 from kubeplace.model.errors import InputError
 from kubeplace.model.plan import CurvePoint, Goal, Plan
@@ -17,7 +18,11 @@ LEAST_SECONDS = 10.0
 
 
 def plan_with_curve(
-    planner: Callable[[Options], Plan], options: Options, deadline: Deadline, progress: Callable[[str], None] | None
+    planner: Callable[[Options], Plan],
+    options: Options,
+    deadline: Deadline,
+    progress: Callable[[str], None] | None,
+    interrupted: Event,
 ) -> Plan:
     if options.goal is not Goal.CONSOLIDATE:
         raise InputError("--curve traces savings, so it needs --goal consolidate")
@@ -31,7 +36,7 @@ def plan_with_curve(
     plans, overrun = [plan], 0.0
     for index, cap in enumerate(caps):
         # A search has a fixed cost, and one that cannot pay it would break the time limit.
-        if deadline.left <= overrun:
+        if deadline.left <= overrun or interrupted.is_set():
             break
         if progress and took > 1:
             progress(f"tracing the curve at {cap:,} moves")

@@ -3,7 +3,9 @@
 import json
 from pathlib import Path
 
-from tests.support.builders import HOST, bound_claim, close_to, kube, node, pod, replicated, spread, taint
+from kubeplace.solver import api
+from kubeplace.solver.plans import planner
+from tests.support.builders import HOST, bound_claim, close_to, cluster, kube, node, pod, replicated, spread, taint
 
 TYPE = "node.kubernetes.io/instance-type"
 
@@ -88,6 +90,20 @@ def test_a_plan_never_leans_on_a_node_that_it_does_not_buy(kubeplace):
     web = pod("web", affinity=close_to("proxy", "topology.kubernetes.io/zone"))
     plan = buy(kubeplace, "solve --spare edge.json=1", node("a", zone="z"), proxy, web)
     assert len(plan["addedNodes"]) + len(plan["pending"]) == 1
+
+
+def test_ctrl_c_during_the_first_search_keeps_its_plan_and_traces_no_more(monkeypatch):
+    real, runs = planner.make_plan, []
+
+    def interrupted_plan(cluster, options, *, interrupted, **rest):
+        runs.append(real(cluster, options, interrupted=interrupted, **rest))
+        interrupted.set()
+        return runs[-1]
+
+    monkeypatch.setattr(planner, "make_plan", interrupted_plan)
+    slack = cluster(node("a"), node("b"), replicated("web", "ab"))
+    plan = api.solve(slack, api.Options(goal=api.Goal.CONSOLIDATE), curve=True)
+    assert (len(runs), plan.moves) == (1, 1)
 
 
 def test_each_point_of_the_curve_is_what_max_moves_gives(kubeplace):

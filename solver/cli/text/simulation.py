@@ -27,6 +27,8 @@ def show_simulation(result: Scenario | Scenarios, *, all_rows: bool) -> None:
 
 
 def _headline(scenario: Scenario) -> str:
+    if not scenario.finished:
+        return f"Time ran out with {counted(len(scenario.pending), 'pod')} still without a node"
     preempts = f", and preempts {counted(len(scenario.victims), 'pod')}" if scenario.victims else ""
     if scenario.lost:
         return (
