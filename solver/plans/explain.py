@@ -16,7 +16,7 @@ from kubeplace.solver.options import Options
 from kubeplace.solver.plans.deadline import Deadline
 from kubeplace.solver.plans.mover import Mover
 from kubeplace.solver.plans.why_not import Rearrangement, why_not
-from kubeplace.solver.problem.eviction_policy import EvictionPolicy
+from kubeplace.solver.problem.eviction_policy import EvictionPolicy, Reason
 
 
 class NodeVerdict(PlanPart):
@@ -107,13 +107,17 @@ def explain_pod(cluster: Cluster, options: Options, key: str, deadline: Deadline
     return PodExplanation(
         pod=key,
         node=cluster.pods[pod].spec.node_name or None,
-        stays_because=reason.text + (f" ({reason.cause})" if reason.cause else "") if reason else None,
+        stays_because=_in_words(reason) if reason else None,
         allow=reason.allow if reason else None,
         message=message,
         preemption=preemption,
         rearrangement=rearrangement,
         nodes=[_verdict(node.name, index, evaluation) for index, node in enumerate(cluster.nodes)],
     )
+
+
+def _in_words(reason: Reason) -> str:
+    return reason.text + (f" ({reason.cause})" if reason.cause and reason.cause not in reason.text else "")
 
 
 def _verdict(name: str, node: int, evaluation: Evaluation) -> NodeVerdict:
@@ -155,9 +159,7 @@ def explain_node(cluster: Cluster, options: Options, name: str) -> NodeExplanati
 def _obstacle(mover: Mover, pod: int, node: int) -> Obstacle | None:
     key, scheduler = mover.cluster.pods[pod].key, mover.scheduler
     if reason := mover.movability.reason[pod]:
-        return Obstacle(
-            pod=key, reason=reason.text + (f" ({reason.cause})" if reason.cause else ""), allow=reason.allow
-        )
+        return Obstacle(pod=key, reason=_in_words(reason), allow=reason.allow)
     mark = scheduler.checkpoint()
     scheduler.evict(pod)
     elsewhere = scheduler.fixed_mask(pod)

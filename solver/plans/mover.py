@@ -9,7 +9,7 @@ from kubeplace.solver.greedy.plugins.priority_sort import queue_order
 from kubeplace.solver.greedy.scheduler import Scheduler
 from kubeplace.solver.greedy.state import Residents
 from kubeplace.solver.options import Options
-from kubeplace.solver.plans.limits import LOADED
+from kubeplace.solver.plans.limits import LOADED, capacity
 from kubeplace.solver.problem.arrays import Mask
 from kubeplace.solver.problem.movable import movability
 
@@ -27,6 +27,7 @@ class Mover:
         self.stopped = False
         self._should_stop = should_stop
         self._capacity = np.maximum(cluster.allocatable[:, LOADED].T, 1)
+        self._limit = capacity(cluster, options.max_load)[:, LOADED].T
         self._size = (cluster.requested / np.maximum(cluster.allocatable.sum(axis=0), 1)).sum(axis=1)
 
     def out_of_time(self) -> bool:
@@ -62,7 +63,7 @@ class Mover:
             return ~self.closed
         state = self.scheduler.state
         after = state.requested[LOADED] + state.loads[pod, 0, LOADED, None]
-        mask: Mask = ~self.closed & (after * 100 <= self._capacity * self.options.max_load).all(axis=0)
+        mask: Mask = ~self.closed & (after <= self._limit).all(axis=0)
         return mask
 
     def destinations(self, pod: int) -> Mask:
