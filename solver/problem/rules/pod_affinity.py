@@ -23,12 +23,14 @@ def translate_anti_affinity(draft: Draft) -> None:
         draft.exact &= live == pod_class.arriving.spec.affinity.pod_anti_affinity.required
         for pod in pod_class.versions:
             for written in pod.spec.affinity.pod_anti_affinity.required:
-                term = incoming_term(cluster, draft.version, pod, written)
+                term = existing_term(cluster, pod, written)
                 owners[term].append(pod_class)
                 if pod is pod_class.live and pod_class.is_audited_by(PLUGIN):
                     audited[term].append(pod_class)
                 # Some versions read a term more widely on arrival. An exclusion is the same both ways round.
-                draft.exact &= written.namespace_selector is None or term == existing_term(cluster, pod, written)
+                if pod_class.free and (wider := incoming_term(cluster, draft.version, pod, written)) != term:
+                    owners[wider].append(pod_class)
+                    draft.exact = False
     everyone_obeys = all(PLUGIN in profile.filters for profile in draft.options.scheduler.profiles)
     for term, classes in owners.items():
         others = term.pods(cluster)
