@@ -69,6 +69,8 @@ class Engine(Generic[Steps]):
             self.offer(start)
             whole.solve(start, budget.share(0.6))
             self.knowledge.proof = whole.proof
+            if whole.is_exhausted:
+                return
         if self.knowledge.proved_tiers(self.best.reached) < len(problem.tiers):
             self._search(budget.share(0.85) if _may_stick(problem) else budget)
 

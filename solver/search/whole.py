@@ -31,6 +31,8 @@ class Proof:
     """Lower bounds on the first tiers. Each holds for every plan that meets the bounds before it."""
 
     bounds: list[int] = field(default_factory=list)
+    is_partial: bool = False
+    """The last bound may be below its tier's optimum."""
     least_price: int = 0
     """The bound on the price of the kept nodes alone, under the same condition as the COST tier's."""
 
@@ -45,6 +47,8 @@ class WholeModel:
         """`score_effort` caps the search on the score, which can take far longer to prove than to get right."""
         self.context, self.offer, self.score_effort = context, offer, score_effort
         self.proof = Proof()
+        self.is_exhausted = False
+        """The model's optimum was reached. Even where that proves nothing, no other method can do better."""
 
     def solve(self, placement: Placement, budget: Budget) -> None:
         """Starts with the relaxed model. If no order is found for its optimum, goes on with the narrower one."""
@@ -58,6 +62,7 @@ class WholeModel:
             if is_proof and proof.bounds:
                 self.proof = proof
             if failure is None:
+                self.is_exhausted = len(proof.bounds) == len(self.context.problem.tiers) and not proof.is_partial
                 return
             shunned.append(failure[0])
             if failure[1] is Reach.NOT_FOUND:
@@ -96,6 +101,7 @@ class WholeModel:
                 if all_proved and not outcome.is_proved and not is_score:
                     # The model leaves out what no decision changes, which can only lower this bound.
                     proof.bounds.append(outcome.bound)
+                    proof.is_partial = True
                 all_proved &= outcome.is_proved
             if all_proved:
                 proof.bounds.append(self.context.value(tier, found))
