@@ -66,7 +66,9 @@ def _shared_units(variables: Variables, resource: int) -> tuple[dict[int, list[S
             for node in variables.on_node.keys() & users.domains():
                 used = model.exceeds(users[node])
                 there[node].append(used)
-                brought[node].append(used - model.exceeds(stayers[node]))
+                # A user can join a unit that is there today before the last one leaves.
+                if not (variables.relaxed and node in problem.home[unit.users]):
+                    brought[node].append(used - model.exceeds(stayers[node]))
     return there, brought
 
 
