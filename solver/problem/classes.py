@@ -1,5 +1,6 @@
 """Sorts pods into classes that no filter, score or policy tells apart."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,10 @@ class PodClass:
     @property
     def versions(self) -> tuple[Pod, ...]:
         return (self.live,) if self.arriving is self.live else (self.live, self.arriving)
+
+    def keeps(self, trait: Callable[[Pod], object]) -> bool:
+        """Whether its pods' replacements have the same trait. If not, rules hold for both, which is too strict."""
+        return self.arriving is self.live or trait(self.arriving) == trait(self.live)
 
     def obeys(self, plugin: str) -> bool:
         return self.profile is not None and plugin in self.profile.filters

@@ -105,7 +105,7 @@ class Knowledge:
         problem, aggregate = self.problem, self.aggregate
         required, placeable = aggregate.size * aggregate.running, aggregate.size * aggregate.reach.any(axis=1)
         if is_earlier_proved and np.array_equal(aggregate.placed(placement), placeable):
-            required = placeable
+            required = placeable * ~problem.daemon[aggregate.classes]
         least = bounds.least_price(aggregate, required, self._valuation(required), move_price)
         if is_earlier_proved and self._meets_proof(placement, problem.tiers.index(Tier(Measure.COST))):
             return max(least, self.proof.least_price)

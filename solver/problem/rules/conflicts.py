@@ -11,6 +11,7 @@ from kubeplace.solver.problem.draft import Draft, pods_of
 def translate_host_ports(draft: Draft) -> None:
     users: dict[tuple[str, int], dict[str, list[PodClass]]] = defaultdict(lambda: defaultdict(list))
     for pod_class in draft.classes:
+        draft.exact &= pod_class.keeps(host_ports)
         for pod in pod_class.versions:
             for port in host_ports(pod):
                 users[port.protocol, port.port][port.ip].append(pod_class)
@@ -26,7 +27,8 @@ def translate_inline_disks(draft: Draft) -> None:
     users: dict[tuple[str, ...], list[PodClass]] = defaultdict(list)
     writers: dict[tuple[str, ...], list[PodClass]] = defaultdict(list)
     for pod_class in draft.classes:
-        for disk in inline_disks(pod_class.arriving):
+        draft.exact &= pod_class.keeps(inline_disks)
+        for disk in (disk for pod in pod_class.versions for disk in inline_disks(pod)):
             users[disk.identity].append(pod_class)
             if not disk.shareable:
                 writers[disk.identity].append(pod_class)
@@ -38,6 +40,7 @@ def translate_inline_disks(draft: Draft) -> None:
 def translate_exclusive_claims(draft: Draft) -> None:
     users: dict[str, list[PodClass]] = defaultdict(list)
     for pod_class in draft.classes:
+        draft.exact &= pod_class.keeps(lambda pod: pod.claim_keys)
         for key in exclusive_claims(draft.cluster, pod_class.arriving) if pod_class.arriving.spec.volumes else ():
             users[key].append(pod_class)
     for key, classes in users.items():
