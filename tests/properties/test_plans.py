@@ -11,15 +11,19 @@ from kubeplace.solver.plans.planner import CannotDrain, make_plan
 from kubeplace.solver.plans.replay import replay
 from kubeplace.solver.problem.problem import Measure
 from kubeplace.solver.problem.tiers import price_kept
-from tests.support.tiny import SOFT_RULES, Recipe
+from tests.support.tiny import ODD_RULES, SOFT_RULES, TYING_RULES, Recipe
 from tests.support.tiny_brute_force import endings, is_valid, values
 from tests.support.tiny_cases import Case, profile_for, seeds
 from tests.support.tiny_profiles import PROFILES
 
 BATCH = Recipe(nodes=3, pending=4, running=1, bare=2, cpus=(2, 3, 4))
 TINY = Recipe(nodes=3, pending=1, running=3, bare=1)
+ODD = replace(TINY, pending=2, running=2, rules=(*ODD_RULES, *TYING_RULES, "budget", "gpu", "host-port", "priority"))
 SMALL = Recipe(nodes=6, pending=5, running=16, bare=3, workloads=7, cpus=(4, 6))
+LARGE = Recipe(nodes=30, pending=25, running=130, bare=10, workloads=45, cpus=(4, 6, 8), rules_per_workload=1)
 LONE = Recipe(nodes=6, pending=1, running=7, bare=2, rules=(*SOFT_RULES, "spread", "anti-affinity"), cpus=(3, 4, 6))
+ONCE_FAILED = (519, 523)
+"""A Pending DaemonSet pod under `consolidate`, and a template that changes a host port."""
 REBALANCING = [goal for goal in Goal if goal is not Goal.SOLVE]
 NAMES = {Measure.BROKEN: "broken", Measure.MOVES: "moves", Measure.RELUCTANCE: "reluctance"}
 
@@ -83,6 +87,15 @@ def test_an_optimal_plan_matches_brute_force_and_no_bound_is_beaten(seed, goal):
     check_against_brute_force(Case.make(seed * 4 + REBALANCING.index(goal), TINY, goal, profile_for(seed), **limits))
 
 
+@pytest.mark.parametrize("seed", sorted({*seeds(60), *ONCE_FAILED}))
+def test_so_it_is_with_nominated_pods_changed_templates_and_two_profiles(seed):
+    check_against_brute_force(Case.make(seed, ODD, list(Goal)[seed % 5], "two-profiles"))
+
+
+def test_a_shared_volume_can_be_handed_over_on_a_node_that_is_over_its_attach_limit():
+    check_against_brute_force(Case.make(746, TINY, Goal.BALANCE, "default"))
+
+
 @pytest.mark.parametrize("goal", Goal)
 def test_most_tiny_plans_are_proved_optimal(goal):
     statuses = [planned(Case.make(seed, TINY, goal))[0].status for seed in range(20)]
@@ -108,8 +121,11 @@ def test_one_pending_pod_goes_to_a_node_that_the_reference_scores_highest(profil
 def test_planning_again_after_an_optimal_plan_gives_an_empty_one(seed, goal):
     case = Case.make(seed, replace(TINY, nodes=4, running=6, pending=2), goal)
     plan, placement = planned(case)
-    if plan.status == "optimal":
-        assert planned(case.after(placement))[0].steps == []
+    again = case.after(placement)
+    # Placing a Pending pod can restore a budget, and so let pods move that could not.
+    unlocked = again.movability.movable & ~case.movability.movable & ~case.movability.queued
+    if plan.status == "optimal" and not unlocked.any():
+        assert planned(again)[0].steps == []
 
 
 @pytest.mark.parametrize("seed", seeds(20))
@@ -117,6 +133,14 @@ def test_under_a_work_limit_a_plan_is_the_same_byte_for_byte_and_keeps_its_limit
     limits = ({}, {"max_moves": 4}, {"max_load": 70.0}, {"keep": (("disk", 5),)})[seed % 4]
     plans = [planned(Case.make(seed, SMALL, list(Goal)[seed % 5], work_limit=0.2, **limits))[0] for _ in range(2)]
     assert plans[0].to_json() == plans[1].to_json()
+
+
+@pytest.mark.parametrize("seed", seeds(5))
+def test_a_plan_too_large_for_the_whole_model_replays_repeats_and_beats_doing_nothing(seed):
+    case = Case.make(seed, LARGE, list(Goal)[seed % 5], work_limit=0.4)
+    plan, placement = planned(case)
+    assert values_of(case, plan, placement) < values(case, case.problem.home, [])
+    assert planned(case)[0].to_json() == plan.to_json()
 
 
 @pytest.mark.parametrize("seed", seeds(30))

@@ -16,7 +16,16 @@ from tests.support.tiny import SOFT_RULES, Recipe
 from tests.support.tiny_cases import Case, seeds
 from tests.support.tiny_profiles import PROFILES
 
-SOFT = (*SOFT_RULES, "affinity", "gpu", "init-container", "toleration", "node-selector", "grown-template")
+SOFT = (
+    *SOFT_RULES,
+    "affinity",
+    "gpu",
+    "init-container",
+    "toleration",
+    "node-selector",
+    "grown-template",
+    "other-profile",
+)
 LONE = Recipe(nodes=5, pending=1, running=6, bare=2, cpus=(3, 4, 6))
 MIXED = Recipe(nodes=5, pending=3, running=7, bare=4, workloads=4, rules=SOFT, rules_per_workload=3)
 

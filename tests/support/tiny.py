@@ -16,6 +16,9 @@ HARD_RULES = (
     *("bound-volume", "local-volume", "provisioned-volume", "shared-claim", "inline-disk", "device"),
     *("priority", "budget", "grown-template", "init-container"),
 )
+ODD_RULES = ("nominated", "unready", "stateful", "attached", "changed-template", "daemon", "other-profile")
+"""What makes the translation inexact, or changes which pods may move."""
+TYING_RULES = ("spread", "affinity", "anti-affinity")
 SOFT_RULES = ("preferred-node", "preferred-pod", "soft-spread", "image", "no-requests")
 
 
@@ -50,6 +53,10 @@ def _object(kind, name, namespace=None, api="v1", labels=None, **fields):
 
 def _node_terms(key, values, operator="In"):
     return {"nodeSelectorTerms": [{"matchExpressions": [{"key": key, "operator": operator, "values": values}]}]}
+
+
+def _owner_kind(rules):
+    return "DaemonSet" if "daemon" in rules else "StatefulSet" if "stateful" in rules else "ReplicaSet"
 
 
 def _millicores(pod):
@@ -145,7 +152,7 @@ class _Maker:
     def add_workload(self, app, roles):
         rules = self.random.sample(self.recipe.rules, min(self.recipe.rules_per_workload, len(self.recipe.rules)))
         # The rules that tie pods to one another hold most of the faults, so they get a second chance.
-        tying = [rule for rule in ("spread", "affinity", "anti-affinity") if rule in self.recipe.rules]
+        tying = [rule for rule in TYING_RULES if rule in self.recipe.rules]
         if tying and self.chance(0.4):
             rules.append(self.pick(*tying))
         namespace, labels = self.namespace_of[app], {"app": app, "tier": self.pick("front", "back")}
@@ -156,10 +163,12 @@ class _Maker:
         template = {"metadata": {"labels": labels}, "spec": copy.deepcopy(spec)}
         if "grown-template" in rules:
             template["spec"]["containers"][0]["resources"] = {"requests": requests | {"cpu": "1600m"}}
+        if "changed-template" in rules:
+            self.add_rule(self.pick(*TYING_RULES, "node-selector", "host-port"), app, template["spec"])
         selector = {"matchLabels": {"app": app}}
         replicas = len(roles) - roles.count("bare")
         owner = {"replicas": replicas, "selector": selector, "template": template}
-        self.objects.append(_object("ReplicaSet", app, namespace, "apps/v1", spec=owner))
+        self.objects.append(_object(_owner_kind(rules), app, namespace, "apps/v1", spec=owner))
         if "budget" in rules:
             budget = {"selector": selector, "maxUnavailable": self.pick(1, 2, 3)}
             self.objects.append(_object("PodDisruptionBudget", app, namespace, "policy/v1", spec=budget))
@@ -172,8 +181,8 @@ class _Maker:
         metadata, spec = pod["metadata"], pod["spec"]
         name, namespace = metadata["name"], metadata["namespace"]
         if role != "bare":
-            owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": app, "controller": True}
-            metadata["ownerReferences"] = [owner | {"uid": f"uid-ReplicaSet-{app}"}]
+            owner = {"apiVersion": "apps/v1", "kind": _owner_kind(rules), "name": app, "controller": True}
+            metadata["ownerReferences"] = [owner | {"uid": f"uid-{owner['kind']}-{app}"}]
         elif self.chance(0.15):
             metadata["deletionTimestamp"] = "2026-01-01T00:00:00Z"
         # Running pods ignore every rule but cpu, so the input often breaks some, as real ones do.
@@ -185,9 +194,20 @@ class _Maker:
             spec["nodeName"] = node["name"]
             self.free_cpu[node["name"]] -= _millicores(pod)
             pod["status"] = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+            if "unready" in rules and self.chance(0.5):
+                pod["status"]["conditions"][0]["status"] = "False"
+        elif "nominated" in rules:
+            pod["status"]["nominatedNodeName"] = self.pick(*self.free_cpu)
         volumes = spec.setdefault("volumes", [])
-        if "bound-volume" in rules:
+        if "bound-volume" in rules or "attached" in rules:
             volumes.append(self.add_claim(f"bound-{name}", namespace, "cloud", bound_in=node["labels"]))
+        if "attached" in rules:
+            attached = {
+                "attacher": DRIVER,
+                "nodeName": node["name"],
+                "source": {"persistentVolumeName": f"bound-{name}"},
+            }
+            self.objects.append(_object("VolumeAttachment", name, api="storage.k8s.io/v1", spec=attached))
         if "local-volume" in rules:
             volumes.append(self.add_claim(f"local-{name}", namespace, "local", bound_in=runs_in))
         if "provisioned-volume" in rules:
@@ -260,5 +280,7 @@ class _Maker:
                 self.add_spread(app, spec, "ScheduleAnyway")
             case "image":
                 container["image"] = "big:1"
+            case "other-profile":
+                spec["schedulerName"] = "other"
             case "no-requests":
                 container["resources"] = {}

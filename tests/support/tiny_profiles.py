@@ -1,8 +1,10 @@
 """Scheduler configurations that between them use every argument of the score plugins."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from kubeplace.solver.greedy.config import SchedulerConfig, scheduler_config_from
+from kubeplace.solver.greedy.config import Profile, SchedulerConfig, Strategy, scheduler_config_from
 from kubeplace.solver.greedy.framework import FixedPlugin
 from tests.support.tiny import GPU, HOST, ZONE
 
@@ -29,6 +31,8 @@ def _ratio(*points):
 _RESOURCES = [{"name": "cpu", "weight": 3}, {"name": "memory", "weight": 1}, {"name": GPU, "weight": 5}]
 _SOFT = {"whenUnsatisfiable": "ScheduleAnyway"}
 _ON_SSD = {"matchExpressions": [{"key": "disk", "operator": "In", "values": ["ssd"]}]}
+_LAX = Profile(name="other", strategy=Strategy.MOST_ALLOCATED, ignored_resources=frozenset({GPU}))
+_SKIPPED = ("NodePorts", "TaintToleration", "InterPodAffinity", "PodTopologySpread")
 
 PROFILES = {
     "default": SchedulerConfig(),
@@ -59,5 +63,8 @@ PROFILES = {
     ),
     "version-1.30": SchedulerConfig(version=(1, 30, 0)),
     "version-1.36": SchedulerConfig(version=(1, 36, 0)),
+    "two-profiles": SchedulerConfig(
+        (Profile(), replace(_LAX, filters=tuple(f for f in _LAX.filters if f not in _SKIPPED)))
+    ),
     "user-plugin": SchedulerConfig().with_plugin(CheapDisks, 3),
 }
