@@ -1,7 +1,8 @@
 """The annealer's work on the tiers above the score, in their order."""
 
 from kubeplace.solver.problem.arrays import Placement
-from kubeplace.solver.problem.problem import Measure
+from kubeplace.solver.problem.problem import Measure, Tier
+from kubeplace.solver.problem.tiers import leading_tiers
 from kubeplace.solver.search.budget import Budget
 from kubeplace.solver.search.consolidation import Consolidation
 from kubeplace.solver.search.context import Context
@@ -34,6 +35,6 @@ def campaign(
     if has_prices and not knowledge.meets_bound(Measure.COST, packer.best):
         # Where moves are charged for, the last anneal lowers the cost too.
         Consolidation(packer, budget.share(0.1)).run(budget.share(0.6 if problem.move_price else 0.85), budget)
-    if problem.measures(Measure.MOVES) and not knowledge.meets_bound(Measure.MOVES, packer.best):
+    if Tier(Measure.MOVES) in leading_tiers(problem) and not knowledge.meets_bound(Measure.MOVES, packer.best):
         packer.polish(budget.share(0.92))
     return packer.best
