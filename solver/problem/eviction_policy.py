@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -119,7 +120,9 @@ class EvictionPolicy:
         if spec.template.spec.node_name:
             return PINNED
         revision = controller.status.update_revision
-        if revision and pod.metadata.labels.get("controller-revision-hash") != revision:
+        # A status that lags behind the spec may name a revision that is no longer the latest.
+        is_stale = 0 < controller.status.observed_generation < controller.metadata.generation
+        if revision and (is_stale or pod.metadata.labels.get("controller-revision-hash") != revision):
             return OLD_REVISION
         return UNREADY_SET if is_ordered(controller) and self._ready[members] < spec.replicas else None
 
@@ -164,8 +167,19 @@ class EvictionPolicy:
             yield LOCAL_DATA
         if pod.spec.priority >= SYSTEM_CRITICAL and not self.budgets.of(index):
             yield CRITICAL
-        if options.goal is Goal.BALANCE and self.workloads.replicas[self.workloads.of[index]] == 1:
+        if options.goal is Goal.BALANCE and self._serves_alone(index):
             yield SINGLE_REPLICA
+
+    def _serves_alone(self, index: int) -> bool:
+        """Replicas that are not Ready prevent no outage."""
+        workload = self.workloads.of.item(index)
+        is_only_ready = self._cluster.pods[index].ready and self._ready_replicas[workload] == 1
+        return is_only_ready or self.workloads.replicas.item(workload) == 1
+
+    @cached_property
+    def _ready_replicas(self) -> Counter[int]:
+        pods, workloads = self._cluster.pods, self.workloads
+        return Counter(workloads.of.item(pod) for pod in np.flatnonzero(workloads.running).tolist() if pods[pod].ready)
 
 
 def _owner_key(pod: Pod) -> tuple[str, ...]:

@@ -92,6 +92,10 @@ def test_an_ordinary_replica_may_move(parts):
         (web(schedulerName="volcano"), why.OTHER_SCHEDULER),
         (web(claims=["data"]), why.CLAIM_MISSING),
         (at_revision("old"), why.OLD_REVISION),
+        (
+            changed(changed(at_revision("new"), 0, "metadata", generation=3), 0, "status", observedGeneration=2),
+            why.OLD_REVISION,
+        ),
         (changed(web(kind="StatefulSet"), 2, "status", **UNREADY), why.UNREADY_SET),
         (replicated("web", ["a", None], kind="StatefulSet"), why.UNREADY_SET),
         ([web(claims=["data"]), bound_claim("data")], why.SHARED_CLAIM),
@@ -122,6 +126,11 @@ def test_no_option_moves_a_pod_that_would_not_come_back_as_it_is(parts, reason):
 def test_a_protection_beats_every_permission(key, value):
     annotations = {AUTOSCALER + "safe-to-evict": "true"} | {key: value}
     assert key in reason_for(web(annotations=annotations), allow=frozenset(why.ALLOW_KINDS)).text
+
+
+def test_balance_leaves_a_workloads_only_ready_replica_alone():
+    assert reason_for(changed(web(), 2, "status", **UNREADY), goal=Goal.BALANCE) == why.SINGLE_REPLICA
+    assert reason_for(changed(web(3), 2, "status", **UNREADY), goal=Goal.BALANCE) is None
 
 
 def test_do_not_disrupt_on_a_node_protects_its_pods():
