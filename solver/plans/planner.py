@@ -81,8 +81,9 @@ def make_plan(
                 best = steps
         if problem.drained[best.reached[problem.movable]].any():
             raise CannotDrain(drain_blockers(cluster, options, policy, best.reached))
-        tiers, is_optimal = objectives(engine.knowledge, best.reached)
-        plan = assemble(cluster, options, policy, best, tiers, is_optimal, problem.kept(best.reached))
+        tiers, is_optimal = objectives(engine.knowledge, best)
+        kept = problem.kept(best.reached) | problem.always_kept
+        plan = assemble(cluster, options, policy, best, tiers, is_optimal, kept)
         if not (verdict := replay(cluster, plan, options)).valid:
             raise RuntimeError(f"the plan failed its own check, which is a fault in kubeplace: {verdict.failure}")
         if options.goal is not Goal.SOLVE:

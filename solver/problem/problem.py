@@ -66,6 +66,7 @@ class Problem:
     masks: Mask
     price: Integers
     always_kept: Mask
+    """Never freed. The search treats a drained one as gone, since it takes no pod."""
     drained: Mask
 
     resources: tuple[str, ...]
@@ -181,18 +182,29 @@ class Problem:
 
     def occupied(self, placement: Placement) -> Mask:
         """The nodes that cannot be freed, floors aside."""
-        occupied = self.always_kept.copy()
+        occupied = self.always_kept & ~self.drained
         occupied[placement[(placement >= 0) & ~self.daemon[self.class_of]]] = True
         return occupied
 
     def kept(self, placement: Placement) -> Mask:
-        """The occupied nodes, and the cheapest empty ones that bring each floor up to its number."""
+        """The occupied nodes, and empty ones that bring each floor up to its number.
+
+        Those are taken by price for each floor that they serve, which is the cheapest way unless floors overlap.
+        """
         kept = self.occupied(placement)
-        for nodes, floor in self.floors:
-            empty = np.flatnonzero(nodes & ~kept & ~self.drained)
-            missing = max(0, floor - int((nodes & kept).sum()))
-            kept[empty[np.argsort(self.price[empty], kind="stable")[:missing]]] = True
+        while short := [(nodes, lack) for nodes, floor in self.floors if (lack := floor - (nodes & kept).sum()) > 0]:
+            served = np.sum([nodes for nodes, _ in short], axis=0)
+            empty = np.flatnonzero((served > 0) & ~kept & ~self.drained)
+            if not len(empty):
+                break
+            empty = empty[np.argsort(self.price[empty] / served[empty], kind="stable")]
+            until_one_is_met = min(np.searchsorted(np.cumsum(nodes[empty]), lack) for nodes, lack in short)
+            kept[empty[: until_one_is_met + 1]] = True
         return kept
+
+    @cached_property
+    def floors_overlap(self) -> bool:
+        return bool(np.any(np.sum([nodes for nodes, _ in self.floors], axis=0) > 1))
 
     def canonical(self, placement: Placement) -> Placement:
         """The same number of each class on each node, with as many pods as possible at home."""

@@ -38,6 +38,9 @@ TRANSLATIONS = (
     translate_affinity,
 )
 
+HIGHEST_MOVE_PRICE = 10**12
+"""Over a million times the dearest node: more changes no plan, and would overflow."""
+
 # After the pods to drain and the Pending ones. COST counts only where nodes have a price.
 MEASURES = {
     Goal.SOLVE: (Measure.COST, Measure.SCORE),
@@ -85,15 +88,15 @@ def translate(cluster: Cluster, options: Options, movability: Movability) -> Pro
         capacity=np.column_stack([resource.capacity for resource in draft.resources]),
         masks=masks,
         price=np.round(prices * price_scale).astype(np.int64),
-        always_kept=np.array([why is not None for why in movability.keep_reason], bool) & ~movability.drained & real,
+        always_kept=np.array([why is not None for why in movability.keep_reason], bool) & real,
         drained=movability.drained,
         resources=tuple(resource.name for resource in draft.resources),
         rules=tuple(draft.rules),
         shared_units=tuple(draft.shared_units),
         floors=tuple(movability.floors),
         tiers=_tiers(options, movability, level),
-        max_moves=options.max_moves,
-        move_price=round(prices[real].mean() * price_scale * options.move_charge / 100)
+        max_moves=None if options.max_moves is None else min(options.max_moves, len(cluster.pods)),
+        move_price=round(min(float(prices[real].mean()) * price_scale * options.move_charge / 100, HIGHEST_MOVE_PRICE))
         if charges_price and real.any()
         else 0,
         move_points=options.move_charge if options.goal is Goal.BALANCE else 0.0,

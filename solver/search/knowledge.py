@@ -71,7 +71,8 @@ class Knowledge:
 
     def _relaxed_bound(self, tier: Tier, placement: Placement, is_earlier_proved: bool) -> int | None:
         problem = self.problem
-        if not problem.free.any() or not problem.node_count:
+        has_choice_of_nodes = tier.measure is Measure.COST and problem.floors_overlap
+        if not (problem.free.any() or has_choice_of_nodes) or not problem.node_count:
             return self.context.value(tier, placement)
         if tier.measure is Measure.SCORE:
             return None

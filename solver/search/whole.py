@@ -103,6 +103,10 @@ class WholeModel:
                     proof.bounds.append(outcome.bound)
                     proof.is_partial = True
                 all_proved &= outcome.is_proved
+                if all_proved and tier.measure is Measure.COST:
+                    # Where floors overlap, the model may keep cheaper empty nodes than `Problem.kept` finds.
+                    proof.bounds.append(outcome.value(objective))
+                    continue
             if all_proved:
                 proof.bounds.append(self.context.value(tier, found))
         if found is not None and (reach := self.offer(found)) is not Reach.REACHED:

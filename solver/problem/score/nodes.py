@@ -27,9 +27,9 @@ def node_preferences(subjects: Subjects, subject: Subject, reach: Integers) -> l
         profile.weights.get(plugin.name, 0)
         for plugin in (taint_toleration.TaintToleration, node_affinity.NodeAffinity, image_locality.ImageLocality)
     )
-    most_taints = int(taint_toleration.raw_scores(cluster, pod)[reach].max())
+    most_taints = int(taint_toleration.raw_scores(cluster, pod)[reach].max(initial=0))
     wishes = node_affinity.raw_scores(cluster, profile, pod)
-    most_wishes = 0 if wishes is None else int(wishes[reach].max())
+    most_wishes = 0 if wishes is None else int(wishes[reach].max(initial=0))
 
     def preference(nodes: Integers) -> Integers:
         # A pod may be on a node outside its reach today, and beyond the normalisers there.

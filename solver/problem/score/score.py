@@ -56,7 +56,8 @@ class Score:
     def move_charge(self, points: float) -> Integers:
         """By class: what a move must earn if each of its pods is to gain so many points."""
         # No move earns more than this, and sums of it stay within 64 bits.
-        return np.rint(np.minimum(2.0 * self.point * points * self.weight, 2.0**52)).astype(np.int64)
+        most = 2.0**60 / max(256, len(self.problem.home))
+        return np.rint(np.minimum(2.0 * self.point * min(points, most) * self.weight, most)).astype(np.int64)
 
     def first(self, classes: Integers | int, nodes: Integers) -> Integers:
         """The weighted total of a pod that finds only the pods that cannot move, whether or not the filters pass."""
