@@ -108,9 +108,8 @@ def _clean_up(client: "Client", plan_file: Path | None) -> None:
 
     undone = clean_up(client, read_plan(plan_file) if plan_file else None, note)
     policy = ", and deleted the admission policy" if undone.policy else ""
-    say(
-        f"Untainted {counted(undone.nodes, 'node')} and released {counted(undone.pods, 'pod')} in {client.context}{policy}."
-    )
+    nodes, pods = counted(undone.nodes, "node"), counted(undone.pods, "pod")
+    say(f"Untainted {nodes} and released {pods} in {client.context}{policy}.")
 
 
 def _confirmed() -> bool:

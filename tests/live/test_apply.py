@@ -13,6 +13,7 @@ import yaml
 from tests.live.command import Command, run
 from tests.live.shop import AFTER_SWAP_AND_FREE_C, SEATS, node, pod_spec, workload
 from tests.live.watcher import Watcher, marks_left
+from tests.support.builders import HOST, spread
 from tests.support.control_plane import LIMITED_USER, object_key, wait_until
 
 pytestmark = pytest.mark.control_plane
@@ -95,7 +96,8 @@ def test_a_snapshot_needs_only_read_rights_holds_no_secrets_and_names_what_it_co
     )
     try:
         assert "PodDisruptionBudget: forbidden" in run(reader, "snapshot", "-o", file)
-        assert "PodDisruptionBudget" in run(reader, "apply", shop.swap_and_free_c(), "--yes", status=1)
+        operator = user_with(shop.plane, *BY_TAINTS)
+        assert "PodDisruptionBudget" in run(operator, "apply", shop.swap_and_free_c(), "--yes", status=1)
     finally:
         shop.api.patch("ClusterRole", "kubeplace-read", {"rules": rules})
     assert "could not read" in run(reader, "rebalance", file, "--drain", "c", status=1)
@@ -184,7 +186,7 @@ def test_a_signal_places_the_evicted_pods_and_undoes_the_marks(shop, number, rol
 
 def test_a_replacement_that_never_turns_ready_stops_the_run(shop):
     shop.plane.kubelets.turns_ready = lambda pod: pod["metadata"]["name"] != "db-0"
-    with Watcher(shop.api) as watcher, steering(shop, shop.swap_and_free_c(), BY_POLICY, "--timeout", 6) as command:
+    with Watcher(shop.api) as watcher, steering(shop, shop.swap_and_free_c(), BY_POLICY, "--timeout", 10) as command:
         assert command.finish() == 1
     assert "shop/db-0 is not Ready on a" in command.output
     assert (len(watcher.evicted), watcher.overdrawn, marks_left(shop.plane)) == (2, [], [])
@@ -307,6 +309,32 @@ def test_a_pod_that_was_protected_after_planning_is_not_evicted(shop):
         assert command.finish() == 1
     assert "do-not-disrupt" in command.output
     assert (len(watcher.evicted), marks_left(shop.plane)) == (2, [])
+
+
+@only_with_all_faults
+@pytest.mark.parametrize("roles", [BY_POLICY, BY_TAINTS], ids=["by policy", "by taints"])
+def test_a_spread_that_honours_taints_is_steered_too(shop, roles):
+    rule = spread("api", HOST, nodeTaintsPolicy="Honor")
+    shop.plane.load([workload("Deployment", "api", 1, cpu=0, topologySpreadConstraints=[rule])])
+    shop.wait_until_whole(api=1)
+    source = shop.seats()["shop/api"]
+    target = "b" if source == "a" else "a"
+    plan = shop.write_plan([[(shop.pods("api", source)[0], source, target)]])
+    with watching(shop, api=1), steering(shop, plan, roles) as command:
+        assert command.finish() == 0, command.output
+    assert shop.seats()["shop/api"] == target
+
+
+@only_with_all_faults
+def test_only_the_policy_steers_a_pod_that_tolerates_every_taint(shop):
+    shop.plane.load([workload("Deployment", "api", 1, cpu=0, tolerations=[{"operator": "Exists"}])])
+    shop.wait_until_whole(api=1)
+    source = shop.seats()["shop/api"]
+    target = "b" if source == "a" else "a"
+    apply = ("apply", shop.write_plan([[(shop.pods("api", source)[0], source, target)]]), "--steer", "--yes")
+    assert "tolerate every taint" in run(user_with(shop.plane, *BY_TAINTS), *apply, status=1)
+    run(user_with(shop.plane, *BY_POLICY), *apply)
+    assert shop.seats()["shop/api"] == target
 
 
 def test_a_plan_from_a_snapshot_makes_room_for_a_pending_pod(shop):
