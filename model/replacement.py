@@ -10,6 +10,8 @@ from kubeplace.model.defaults import NODE_FAILURES, merge_label_keys
 from kubeplace.model.objects import (
     DEFAULT_SCHEDULER,
     Affinity,
+    Container,
+    ContainerPort,
     NodeSelector,
     Pod,
     PodAffinity,
@@ -43,8 +45,17 @@ def volumes(live: PodSpec, template: PodSpec, from_claim_templates: set[str]) ->
     return tuple(({volume.name: volume for volume in live.volumes} | new).values()) if new else live.volumes
 
 
-def _host_ports(spec: PodSpec) -> set[object]:
-    return {port for item in spec.containers + spec.init_containers for port in item.ports if port.host_port}
+def _host_ports(*specs: PodSpec) -> set[ContainerPort]:
+    """Those held for as long as the pod runs."""
+    running = [item for spec in specs for item in (*spec.containers, *(c for c in spec.init_containers if c.sidecar))]
+    return {port for item in running for port in item.ports if port.host_port}
+
+
+def _with_ports(containers: tuple[Container, ...], ports: set[ContainerPort]) -> tuple[Container, ...]:
+    if not ports or not containers:
+        return containers
+    first = containers[0]
+    return first.replace(ports=(*first.ports, *sorted(ports, key=repr))), *containers[1:]
 
 
 def _requests(pod: Pod, template: PodSpec) -> dict[str, Any]:
@@ -61,7 +72,7 @@ def _requests(pod: Pod, template: PodSpec) -> dict[str, Any]:
     base, has = (template, of_template) if grows or _host_ports(template) - _host_ports(live) else (live, of_live)
     shortfall = {name: amount - has.get(name, 0) for name, amount in most.items() if amount > has.get(name, 0)}
     return {
-        "containers": base.containers,
+        "containers": _with_ports(base.containers, _host_ports(live, template) - _host_ports(base)),
         "init_containers": base.init_containers,
         "resources": base.resources,
         "overhead": added(base.overhead, shortfall),

@@ -145,6 +145,12 @@ def test_the_replacement_gets_the_templates_new_claims_and_host_ports():
     assert successor.spec.containers[0].ports[0].host_port == 80
 
 
+def test_the_replacement_keeps_the_host_port_of_an_injected_container_when_the_template_grows():
+    injected = b.container("10m", name="proxy", ports=[{"containerPort": 80, "hostPort": 80}])
+    _, successor = replaced({"containers": [b.container("100m"), injected]}, {"containers": [b.container("2")]})
+    assert [port.host_port for item in successor.spec.containers for port in item.ports] == [80]
+
+
 def test_deriving_keeps_the_indices_and_leaves_the_original_alone():
     cluster = b.cluster(b.node("b"), b.node("c"), b.pod("p", node="c"))
     derived = cluster.derive(add=b.cluster(b.node("a"), b.node("b", cpu="9")).nodes, remove=cluster.pods)
