@@ -39,6 +39,7 @@ NO_CONTROLLER = Reason("has no controller to recreate it")
 OWNER_MISSING = Reason("has an owner that is missing from the input")
 SCALING_DOWN = Reason("has an owner that is being scaled down or deleted, and would not be replaced")
 PINNED = Reason("has a template that sets nodeName")
+RELABELLED = Reason("would come back with another value of a label that a hard pod rule selects on")
 GATED = Reason("has a template with scheduling gates")
 OTHER_SCHEDULER = Reason("has a scheduler that no profile names")
 CLAIM_MISSING = Reason("has a claim that is missing from the input")
@@ -119,12 +120,30 @@ class EvictionPolicy:
             return SCALING_DOWN
         if spec.template.spec.node_name:
             return PINNED
+        changed = {key for key, _ in spec.template.metadata.labels.items() - pod.metadata.labels.items()}
+        if changed and changed & self._selected_labels:
+            return RELABELLED
         revision = controller.status.update_revision
         # A status that lags behind the spec may name a revision that is no longer the latest.
         is_stale = 0 < controller.status.observed_generation < controller.metadata.generation
         if revision and (is_stale or pod.metadata.labels.get("controller-revision-hash") != revision):
             return OLD_REVISION
         return UNREADY_SET if is_ordered(controller) and self._ready[members] < spec.replicas else None
+
+    @cached_property
+    def _selected_labels(self) -> set[str]:
+        """The label keys that required pod affinity and anti-affinity, or hard spread constraints, read."""
+        cluster, keys = self._cluster, set[str]()
+        examples = np.unique(cluster.shape_of, return_index=True)[1].tolist()
+        templates = [controller.spec.template.spec for controller in cluster.controllers.values()]
+        for spec in [cluster.pods[pod].spec for pod in examples] + templates:
+            spreads = [item for item in spec.topology_spread_constraints if item.when_unsatisfiable == "DoNotSchedule"]
+            terms = spec.affinity.pod_affinity.required + spec.affinity.pod_anti_affinity.required
+            for selector in filter(None, [item.label_selector for item in spreads] + [t.label_selector for t in terms]):
+                keys.update(selector.match_labels, (requirement.key for requirement in selector.match_expressions))
+            keys.update(key for item in spreads for key in item.match_label_keys)
+            keys.update(key for term in terms for key in term.match_label_keys + term.mismatch_label_keys)
+        return keys
 
     def _replacement_reason(self, index: int) -> Reason | None:
         pod, claims = self._cluster.replacement(index), self._cluster.claims

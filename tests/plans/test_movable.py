@@ -7,7 +7,7 @@ from kubeplace.solver.options import Options
 from kubeplace.solver.problem import eviction_policy as why
 from kubeplace.solver.problem.movable import movability
 from tests.plans.helpers import UNREADY, edit
-from tests.support.builders import bound_claim, budget, cluster, kube, manifest, node, pod, replicated
+from tests.support.builders import apart_from, bound_claim, budget, cluster, kube, manifest, node, pod, replicated
 
 AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
 SCRATCH = [{"name": "scratch", "emptyDir": {}}]
@@ -131,6 +131,14 @@ def test_a_protection_beats_every_permission(key, value):
 def test_balance_leaves_a_workloads_only_ready_replica_alone():
     assert reason_for(changed(web(), 2, "status", **UNREADY), goal=Goal.BALANCE) == why.SINGLE_REPLICA
     assert reason_for(changed(web(3), 2, "status", **UNREADY), goal=Goal.BALANCE) is None
+
+
+def test_a_pod_stays_if_a_hard_rule_would_read_its_replacement_differently():
+    parts = web(labels={"role": "leader"})
+    parts[0]["spec"]["template"]["metadata"]["labels"]["role"] = "follower"
+    shuns_followers = apart_from("web", labelSelector={"matchLabels": {"role": "follower"}})
+    assert reason_for(parts, pod("other", affinity=shuns_followers)) == why.RELABELLED
+    assert reason_for(parts, pod("other", affinity=apart_from("web"))) is None
 
 
 def test_do_not_disrupt_on_a_node_protects_its_pods():
