@@ -83,6 +83,7 @@ def _start(cluster: Cluster, options: Options, should_stop: ShouldStop) -> Mover
 def _finish(mover: Mover) -> Baseline:
     node_of, freed = mover.scheduler.node_of, mover.closed.copy()
     freed[node_of[(node_of >= 0) & ~mover.movability.daemon]] = False
+    freed &= np.array([reason is None for reason in mover.movability.keep_reason], bool)
     return Baseline(node_of, mover.moves, 0, freed, not mover.stopped)
 
 

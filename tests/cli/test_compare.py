@@ -89,3 +89,9 @@ def test_a_manifest_beside_a_snapshot_gets_a_verdict_of_its_own(kubeplace, relea
 
 def test_a_fit_that_the_scheduler_would_miss_says_so(kubeplace):
     assert "fits now, if the pods are placed as planned" in kubeplace("compare instances/packing.yaml --goal fit").out
+
+
+def test_no_method_frees_a_drained_node_that_is_never_freed(kubeplace):
+    nodes = node("a", labels={"node-role.kubernetes.io/control-plane": ""}), node("b")
+    result = kubeplace("compare cluster.json --goal consolidate --drain a", nodes, replicated("web", "ab"))
+    assert "Nodes freed 0 0" in result.text
