@@ -151,7 +151,7 @@ def add_matching(variables: Variables, rule: Matching) -> Sum:
         arrivals = variables.tally(claim.users, each_node, Part.ARRIVED)
         nodes = arrivals.domains()
         used = {node: model.exceeds(arrivals[node]) for node in nodes}
-        volumes = claim.volumes[rule.reach[np.ix_(claim.volumes, nodes)].any(axis=1)].tolist()
+        volumes = claim.volumes[rule.reach[:, nodes][claim.volumes].any(axis=1)].tolist()
         takes = {volume: model.boolean(hinted.get(volume) == index) for volume in volumes}
         for volume, taken in takes.items():
             takers[volume].append(taken)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 MAX_SCORE = 100
 ALL_NODES = slice(None)
 
-Integers = NDArray[np.int64]
+Integers = NDArray[np.integer[Any]]
 Nodes = int | slice | Integers
 PerNode = Any
 """One value for each of the nodes asked about, or a single value that holds for them all."""

@@ -21,7 +21,7 @@ def outages(cluster: Cluster, workloads: Workloads, waves: list[list[Move]]) -> 
     workload_of = workloads.of.tolist()
     touched = np.isin(workloads.of, [workload_of[move.pod] for wave in waves for move in wave if move.source >= 0])
     ready = {pod for pod in np.flatnonzero(touched & workloads.running).tolist() if cluster.pods[pod].ready}
-    serving, down = Counter(workload_of[pod] for pod in ready), set()
+    serving, down = Counter(workload_of[pod] for pod in ready), set[int]()
     for wave in waves:
         lost = Counter(workload_of[move.pod] for move in wave if move.pod in ready)
         down.update(workload for workload, count in lost.items() if count == serving[workload])

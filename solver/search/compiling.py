@@ -24,7 +24,9 @@ def _marker(suffix: str) -> Path:
     """A file beside numba's cache, named after what makes that cache stale."""
     sources = [Path(module.__file__ or "").stat() for module in (board, kernel, tables, pricing)]
     stamp = repr([sys.version, numba.__version__, *((source.st_mtime, source.st_size) for source in sources)])
-    return Path(kernel.anneal.stats.cache_path) / f"kernel-{hashlib.sha256(stamp.encode()).hexdigest()[:16]}.{suffix}"
+    return (
+        Path(str(kernel.anneal.stats.cache_path)) / f"kernel-{hashlib.sha256(stamp.encode()).hexdigest()[:16]}.{suffix}"
+    )
 
 
 def is_compiled() -> bool:

@@ -18,6 +18,17 @@ ROOMY, TIGHTER = 5.0, 0.7
 MOST_IDLE_CHOICES = 8
 
 
+def _next_step(ratio: float, has_gained: bool) -> float:
+    """The factor on a margin that fitted, and was `ratio` times the best one before it.
+
+    After a gain it goes on the same way. If the moves cost more than was saved, it goes halfway back or, from close
+    by, to the other side.
+    """
+    if has_gained:
+        return TIGHTER if ratio <= 1 else 1 / TIGHTER
+    return float(ratio ** (-1.7 if 0.5 < ratio < 2 else -0.5))
+
+
 class Consolidation:
     def __init__(self, packer: Packer, budget: Budget) -> None:
         self.packer, self.problem = packer, packer.problem
@@ -32,22 +43,23 @@ class Consolidation:
         # A roomy set fits at once, so there is an answer however soon the search is cut short.
         chooser.scale_margins(ROOMY)
         packer.settle(self._evacuated(budget, budget.left / 50), seconds / 5, overtime, self._reopen)
+        best_margin = chooser.margin
         chooser.scale_margins(1 / ROOMY)
         tried: dict[bytes, float] = {}
-        idle, factor = 0, TIGHTER
+        idle = 0
         while budget.left > seconds / 2 and idle < MOST_IDLE_CHOICES:
             annealer = self._evacuated(budget, budget.left / 20)
             kept = ~annealer.closed
             if not self._is_promising(kept) or tried.get(kept.tobytes(), 0) >= seconds:
-                idle, factor = idle + 1, TIGHTER
+                idle += 1
                 seconds *= 1.3 if kept.tobytes() in tried else 1
-                chooser.scale_margins(factor)
+                chooser.scale_margins(TIGHTER)
                 continue
             idle, tried[kept.tobytes()], before = 0, seconds, packer.best
             if packer.settle(annealer, min(seconds, 0.8 * budget.left), overtime, self._reopen):
-                # It fitted. If its moves cost more than it saved, the other direction may pay.
-                factor = 1 / factor if packer.best is before else factor
-                chooser.scale_margins(factor**2 if packer.best is before else factor)
+                ratio, has_gained = chooser.margin / best_margin, packer.best is not before
+                best_margin = chooser.margin if has_gained else best_margin
+                chooser.scale_margins(_next_step(ratio, has_gained))
             seconds *= 1.1
             freed = ~self.problem.kept(packer.best)
             self._extra_moves = int(self.problem.moved(packer.best).sum() - chooser.residents[freed].sum())

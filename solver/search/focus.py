@@ -15,7 +15,7 @@ def pending_pod(state: State, count: int, rng: np.random.Generator) -> Integers:
     """Nodes that nearly hold a Pending pod, and nodes with room for what would have to leave them."""
     problem = state.problem
     waiting = problem.free_pods[state.placement[problem.free_pods] < 0]
-    waiting = waiting[problem.masks.any(axis=1)[problem.mask_of[problem.class_of[waiting]]]]
+    waiting = waiting[problem.masks.max(axis=1)[problem.mask_of[problem.class_of[waiting]]]]
     if not len(waiting):
         return NO_PODS
     pod = rng.choice(waiting)

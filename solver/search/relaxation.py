@@ -97,8 +97,9 @@ class Relaxation:
 
     def valuation(self, budget: Budget) -> Valuation:
         aggregate = self.aggregate
-        resource_price, seat_price = np.zeros(aggregate.most_room.shape), np.zeros(self.most.shape)
-        left_out = np.zeros(len(self.most))
+        resource_price: Floats = np.zeros(aggregate.most_room.shape)
+        seat_price: Floats = np.zeros(self.most.shape)
+        left_out: Floats = np.zeros(len(self.most))
         while is_solved(self.solver, budget):
             resource_price, seat_price, left_out = *self._prices(), self._shares_left_out()
             if budget.is_over() or not self._add_violated_seat_limits():

@@ -1,9 +1,11 @@
 """The annealer's state in compiled form: where each pod is, what that costs, and whether the rules hold."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numba import njit
+from numba.core.dispatcher import Dispatcher
 
 from kubeplace.solver.problem.arrays import Floats, Integers, Mask
 from kubeplace.solver.search.annealing.tables import (
@@ -20,9 +22,21 @@ from kubeplace.solver.search.annealing.tables import (
 
 # Nothing here allocates, so reference counting, which would dominate the run time, is off.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": True}
-inlined = njit(forceinline=True, **_OPTIONS)
-called = njit(**_OPTIONS)
-entry = njit(nogil=True, cache=True, **_OPTIONS)
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def inlined(function: Function) -> Function:
+    return cast(Function, njit(function, forceinline=True, **_OPTIONS))
+
+
+def called(function: Function) -> Function:
+    return cast(Function, njit(function, **_OPTIONS))
+
+
+def entry(function: Function) -> "Dispatcher[Function]":
+    """For what Python calls."""
+    return cast("Dispatcher[Function]", njit(function, nogil=True, cache=True, **_OPTIONS))
+
 
 # The columns of `Board.counters`.
 OWNERS, ALL, ARRIVED, JUDGED, PRESENT = range(5)

@@ -145,5 +145,5 @@ def _scarce_resources(problem: Problem) -> Integers:
     if len(need) and not len(shared) and problem.checked[problem.free, 0].all():
         most_cpu = np.maximum(capacity[:, 0], problem.load_today[:, 0])
         most_load = np.outer(most_cpu, (need / problem.held[problem.free, :1].clip(1)).max(axis=0))
-        needed[1:] &= (most_load > problem.room).any(axis=0)[1:]
+        needed[1:] &= (most_load > problem.room)[:, 1:].any(axis=0)
     return np.flatnonzero(needed)

@@ -35,7 +35,7 @@ def dives(master: Master, amounts: Floats, budget: Budget) -> Iterator[Placement
 def _dive(master: Master, amounts: Floats, budget: Budget) -> Integers:
     """Settles the whole part of each amount and rounds the likeliest up, and again, until no fraction is left."""
     while True:
-        whole = np.floor(amounts + 1e-6).astype(np.int64)
+        whole: Integers = np.floor(amounts + 1e-6).astype(np.int64)
         fraction = amounts - whole
         unsettled = np.flatnonzero(fraction > 1e-6)
         master.settle(whole)
