@@ -57,7 +57,10 @@ class Score:
         """By class: what a move must earn if each of its pods is to gain so many points."""
         # No move earns more than this, and sums of it stay within 64 bits.
         most = 2.0**60 / max(256, len(self.problem.home))
-        return np.rint(np.minimum(2.0 * self.point * min(points, most) * self.weight, most)).astype(np.int64)
+        charge: Integers = np.rint(np.minimum(2.0 * self.point * min(points, most) * self.weight, most)).astype(
+            np.int64
+        )
+        return charge
 
     def first(self, classes: Integers | int, nodes: Integers) -> Integers:
         """The weighted total of a pod that finds only the pods that cannot move, whether or not the filters pass."""
