@@ -14,13 +14,14 @@ from kubeplace.model.requests import PODS
 from kubeplace.solver.greedy.evaluation import Evaluation, unavailable_message
 from kubeplace.solver.greedy.framework import Integers, Rejection
 from kubeplace.solver.greedy.memo import per_cluster
+from kubeplace.solver.greedy.plugins.pod_topology_spread import spreads
 from kubeplace.solver.greedy.profile import DEFAULT_FILTERS, Profile
 from kubeplace.solver.greedy.scheduler import Scheduler
 from kubeplace.solver.greedy.selector_index import SelectorIndex
 from kubeplace.solver.greedy.state import Residents
 
-FIT = "NodeResourcesFit"
-_EASED_BY_REMOVAL = frozenset(DEFAULT_FILTERS) - {"InterPodAffinity", "PodTopologySpread"}
+FIT, SPREAD = "NodeResourcesFit", "PodTopologySpread"
+_EASED_BY_REMOVAL = frozenset(DEFAULT_FILTERS) - {"InterPodAffinity", SPREAD}
 _NOW = "~"
 """Sorts after every timestamp."""
 
@@ -51,6 +52,11 @@ def _worked_out(cluster: Cluster) -> dict[str, int]:
 @per_cluster
 def _priorities(cluster: Cluster) -> Integers:
     return np.array([pod.spec.priority for pod in cluster.pods], dtype=np.int64)
+
+
+def _follows_eased_filters(profile: Profile, name: str) -> bool:
+    """Whether no filter before this one can start to fail when pods leave."""
+    return name in profile.filters and _EASED_BY_REMOVAL.issuperset(profile.filters[: profile.filters.index(name)])
 
 
 class DefaultPreemption:
@@ -104,11 +110,10 @@ class DefaultPreemption:
         has_lower = freed[PODS] > 0
         reasons["No preemption victims found for incoming pod"] = int(np.count_nonzero(resolvable & ~has_lower))
         tried = resolvable & has_lower
-        if FIT in profile.filters and _EASED_BY_REMOVAL.issuperset(profile.filters[: profile.filters.index(FIT)]):
-            short = tried & evaluation.rejected_by(FIT)
-            short[list(scheduler.nominated.values())] = False
-            if short.any():
-                tried &= ~self._still_short(pod, freed, short, reasons)
+        doubtful = tried & (evaluation.rejected_by(FIT) | evaluation.rejected_by(SPREAD))
+        doubtful[list(scheduler.nominated.values())] = False
+        if doubtful.any():
+            tried &= ~self._still_refused(pod, profile, freed, doubtful, reasons)
         nodes: list[int] = np.flatnonzero(tried).tolist()
         while nodes:
             pick = scheduler.random.randrange(len(nodes))
@@ -128,15 +133,27 @@ class DefaultPreemption:
             self._held = {moment: held}
         return self._held[moment]
 
-    def _still_short(self, pod: int, freed: Integers, short: Mask, reasons: Counter[str]) -> Mask:
-        """The nodes that lack resources even without all their lower pods. It spares a trial on each."""
+    def _still_refused(self, pod: int, profile: Profile, freed: Integers, among: Mask, reasons: Counter[str]) -> Mask:
+        """The nodes that fail on resources or spread even without all their lower pods. It spares a trial on each."""
         state = self._scheduler.state
         state.requested -= freed
-        emptied = Evaluation(self._scheduler.prepared(pod), len(short), {})
+        emptied = Evaluation(self._scheduler.prepared(pod), len(among), {})
         state.requested += freed
-        still_short = short & emptied.rejected_by(FIT)
-        reasons.update(emptied.reason_counts(still_short))
-        return still_short
+        refused = np.zeros_like(among)
+        if _follows_eased_filters(profile, FIT):
+            refused |= among & emptied.rejected_by(FIT)
+        if _follows_eased_filters(profile, SPREAD):
+            refused |= among & emptied.rejected_by(SPREAD) & ~self._holds_spread_victim(pod, profile)
+        reasons.update(emptied.reason_counts(refused))
+        return refused
+
+    def _holds_spread_victim(self, pod: int, profile: Profile) -> Mask:
+        """The nodes with a lower pod whose removal could change a count of the pod's spread constraints."""
+        holds = np.zeros(len(self._cluster.nodes) + 1, dtype=np.bool_)
+        for spread in spreads(self._cluster, profile, self._scheduler.pod(pod), hard=True):
+            matching = self._cluster.pod_lookup.matching(spread.selector, spread.namespace)
+            holds[self._scheduler.node_of[matching[self._priorities[matching] < self._priorities[pod]]]] = True
+        return holds[:-1]
 
     def _lower_pods(self, pod: int, node: int) -> list[int]:
         residents, priority = self._scheduler.state.tracker(Residents).on[node], self._priorities.item(pod)
