@@ -2,6 +2,7 @@
 
 import pytest
 
+from kubeplace.solver.greedy.plugins.default_preemption import DefaultPreemption
 from tests.support.builders import HOST, ZONE, node, pod, replicated, spread
 
 ZONES = [node(name, zone=f"zone-{name}") for name in "abc"]
@@ -50,6 +51,14 @@ def test_an_urgent_replacement_preempts_and_the_victim_is_the_one_stranded(kubep
     assert result["victims"] == [{"pod": "default/batch-0", "node": "b", "preemptedBy": "default/pay-0"}]
     assert result["stranded"] == ["default/batch-0"]
     assert lose(kubeplace, "a --no-preemption")["stranded"] == ["default/pay-0"]
+
+
+def test_preemption_tries_only_nodes_where_a_victim_could_lower_the_spread(kubeplace, monkeypatch):
+    tried, trial = [], DefaultPreemption.victims_on
+    monkeypatch.setattr(DefaultPreemption, "victims_on", lambda *given: tried.append(given[2]) or trial(*given))
+    web = replicated("web", "ab", priority=9, topologySpreadConstraints=[spread("web")])
+    result = lose(kubeplace, "a", ZONES, web, pod("other", node="b"), pod("old", node="c", labels={"app": "web"}))
+    assert ([victim["pod"] for victim in result["victims"]], tried) == (["default/old"], [2])
 
 
 def test_check_fails_only_for_pods_that_the_outage_strands(kubeplace):
