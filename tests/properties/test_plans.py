@@ -120,8 +120,8 @@ def test_one_pending_pod_goes_to_a_node_that_the_reference_scores_highest(profil
 @pytest.mark.parametrize("seed", seeds(15))
 def test_planning_again_after_an_optimal_plan_gives_an_empty_one(seed, goal):
     case = Case.make(seed, replace(TINY, nodes=4, running=6, pending=2), goal)
-    plan, placement = planned(case)
-    again = case.after(placement)
+    plan, _ = planned(case)
+    again = case.after(plan)
     # Placing a Pending pod can restore a budget, and so let pods move that could not.
     unlocked = again.movability.movable & ~case.movability.movable & ~case.movability.queued
     if plan.status == "optimal" and not unlocked.any():

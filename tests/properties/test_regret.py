@@ -78,5 +78,5 @@ def test_balance_halves_regret_lowers_the_highest_load_and_then_stays_put():
     placement = end_placement(case.cluster, plan)
     assert regret(case, placement).total <= regret(case, case.problem.home).total / 2
     assert plan.highest_load.percent < plan.highest_load_before.percent
-    again = case.after(placement)
+    again = case.after(plan)
     assert make_plan(again.cluster, again.options).moves <= plan.moves / 20

@@ -16,25 +16,16 @@ from tests.support.tiny import SOFT_RULES, Recipe
 from tests.support.tiny_cases import Case, seeds
 from tests.support.tiny_profiles import PROFILES
 
-SOFT = (
-    *SOFT_RULES,
-    "affinity",
-    "gpu",
-    "init-container",
-    "toleration",
-    "node-selector",
-    "grown-template",
-    "other-profile",
-)
+SOFT = (*SOFT_RULES, "affinity", "gpu", "init-container", "toleration", "node-selector", "grown-template")
 LONE = Recipe(nodes=5, pending=1, running=6, bare=2, cpus=(3, 4, 6))
-MIXED = Recipe(nodes=5, pending=3, running=7, bare=4, workloads=4, rules=SOFT, rules_per_workload=3)
+MIXED = Recipe(nodes=5, pending=3, running=7, bare=4, workloads=4, rules=(*SOFT, "other-profile"), rules_per_workload=3)
 
 
 @pytest.mark.parametrize("profile", PROFILES)
 def test_a_pod_on_its_own_scores_exactly_what_the_reference_gives_it(profile):
-    compared = 0
-    for seed in seeds(25):
-        case = Case.make(seed, LONE if seed % 2 else replace(LONE, rules=SOFT, rules_per_workload=4), profile=profile)
+    compared, rules = 0, (*SOFT, "other-profile") if profile == "two-profiles" else SOFT
+    for seed in seeds(40):
+        case = Case.make(seed, LONE if seed % 2 else replace(LONE, rules=rules, rules_per_workload=4), profile=profile)
         (pod,) = np.flatnonzero(case.cluster.node_of < 0)
         evaluation = Scheduler(case.cluster, case.options.scheduler).evaluate(pod)
         for node in np.flatnonzero(evaluation.feasible):

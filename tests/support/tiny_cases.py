@@ -8,6 +8,7 @@ import numpy as np
 
 from kubeplace.model.plan import Goal
 from kubeplace.model.reading import cluster_from_objects
+from kubeplace.solver.greedy.scheduler import Scheduler
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem.movable import movability
 from kubeplace.solver.problem.score import build_score
@@ -15,6 +16,9 @@ from kubeplace.solver.problem.state import State
 from kubeplace.solver.problem.translate import translate
 from tests.support.tiny import tiny_objects
 from tests.support.tiny_profiles import PROFILES
+
+RUNNING = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+BIND_COMPLETED, SELECTED_NODE = "pv.kubernetes.io/bind-completed", "volume.kubernetes.io/selected-node"
 
 
 def seeds(count):
@@ -68,15 +72,23 @@ class Case:
             state.try_moves([(mover, int(target[mover])) for mover in changed], keep_repairs=False)
         return state.placement
 
-    def after(self, placement):
-        """The cluster once the pods run where `placement` says."""
-        cluster, changed = self.cluster, []
-        for index in np.flatnonzero(placement != cluster.node_of).tolist():
-            pod = cluster.replacement(index) if cluster.node_of[index] >= 0 else cluster.pods[index]
-            status = pod.status.model_validate(
-                {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
-            )
-            changed.append(
-                pod.replace(spec=pod.spec.replace(node_name=cluster.nodes[placement[index]].name), status=status)
-            )
+    def after(self, plan):
+        """The case once the plan has run: its pods are Ready, and its claims bound."""
+        cluster, scheduler, changed = self.cluster, Scheduler(self.cluster, self.options.scheduler), []
+        for step in plan.steps:
+            index = cluster.pod_index[step.pod]
+            if step.source:
+                scheduler.evict(index)
+            scheduler.place(index, cluster.node_index[step.target])
+            pod = scheduler.pod(index)
+            status = pod.status.model_validate(RUNNING)
+            changed.append(pod.replace(spec=pod.spec.replace(node_name=step.target), status=status))
+        for key, (volume, node) in scheduler.state.reservations.items():
+            claim = cluster.claims[key]
+            note = {BIND_COMPLETED: "yes"} if volume else {SELECTED_NODE: cluster.nodes[node].name}
+            spec = claim.spec.replace(volume_name=volume or "")
+            changed.append(claim.replace(metadata=claim.metadata.replace(annotations=note), spec=spec))
+            if volume:
+                taken = cluster.volumes[volume]
+                changed.append(taken.replace(status=taken.status.replace(phase="Bound")))
         return replace(self, cluster=cluster.derive(add=changed))
