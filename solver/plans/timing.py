@@ -13,7 +13,7 @@ LEAST_SEARCH_SECONDS = 0.2
 """Granted even when reading has used up the limit, since small problems need no more."""
 
 # Ordering, replaying and writing a plan, in seconds of one core.
-FINISH_FIXED, FINISH_PER_POD, FINISH_PER_PLACEMENT = 0.25, 5e-5, 1.2e-4
+FINISH_FIXED, FINISH_PER_POD, FINISH_PER_CLASS, FINISH_PER_PLACEMENT = 0.25, 4e-5, 1.5e-4, 1.2e-4
 FINISH_PER_MOVE, FINISH_PER_MOVE_AND_NODE = 3e-4, 6e-8
 
 
@@ -53,4 +53,5 @@ def _finishing_seconds(problem: Problem) -> float:
         moves = min(movable, 5 * queued + int(problem.drained[problem.home[problem.movable]].sum()))
     moves = moves if problem.max_moves is None else min(moves, problem.max_moves)
     per_move = FINISH_PER_MOVE + FINISH_PER_MOVE_AND_NODE * problem.node_count
-    return FINISH_FIXED + FINISH_PER_POD * len(problem.home) + per_move * moves + FINISH_PER_PLACEMENT * queued
+    checking = FINISH_FIXED + FINISH_PER_POD * len(problem.home) + FINISH_PER_CLASS * int(problem.free.sum())
+    return checking + per_move * moves + FINISH_PER_PLACEMENT * queued

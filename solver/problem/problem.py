@@ -210,9 +210,10 @@ class Problem:
         """The same number of each class on each node, with as many pods as possible at home."""
         away = np.flatnonzero(placement != self.home)
         cells = self.class_of[away] * (self.node_count + 1) + 1
-        left, entered = cells + self.home[away], cells + placement[away]
         # The k-th pod to leave a cell and the k-th to enter it cancel.
-        left, entered = (cell * len(away) + rank_within(cell) for cell in (left, entered))
+        left, entered = (
+            cell * len(away) + rank_within(cell) for cell in (cells + self.home[away], cells + placement[away])
+        )
         returns, cancelled = np.isin(left, entered), np.isin(entered, left)
         result = self.home.copy()
         movers, sources = away[~returns], away[~cancelled]

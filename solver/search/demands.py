@@ -1,6 +1,8 @@
 """The demands that come before price: emptying drained nodes, admitting Pending pods, and mending broken rules."""
 
+from bisect import bisect_left
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -35,22 +37,55 @@ def admit(packer: Packer, budget: Budget) -> None:
     """One priority after another, each in ever longer attempts until all that could fit do."""
     problem = packer.problem
     levels = int(problem.level.max(initial=-1)) + 1
+    if levels > 1:
+        _admit_together(packer, levels, budget)
     for level in range(levels):
         share = budget.share(1 / min(2, levels - level))
         seconds, ambition = _first_seconds(packer, share), None
         while not share.is_over():
             before = _waiting(packer, packer.best, level)
             base, wanted = _applicants(packer, level, ambition, share)
-            annealer = packer.annealer(base, problem.drained)
-            while annealer.insert(packer.largest_first(wanted[annealer.placement[wanted] < 0])):
-                pass
+            annealer = _with_admitted(packer, base, wanted)
             if _waiting(packer, annealer.placement, level) >= before:
                 break
-            packer.settle(annealer, seconds, budget, lambda tight, amount: _turn_away(packer, tight, amount))
+            packer.settle(annealer, seconds, budget, partial(_turn_away, packer))
             # After a first try at all of them, one more at a time; and twice as many after each gain.
             gained = before - _waiting(packer, packer.best, level)
             ambition = 1 if ambition is None else max(1, 2 * gained)
             seconds *= 1 if gained else 1.5
+
+
+def _admit_together(packer: Packer, levels: int, budget: Budget) -> None:
+    """The first priorities, as many as could all fit, in one anneal."""
+    problem, aggregate = packer.problem, packer.context.aggregate
+    level, placeable = problem.level[aggregate.classes], aggregate.reach.any(axis=1)
+
+    def is_too_many(last: int) -> bool:
+        applying = (level >= 0) & (level <= last) & placeable
+        admitted = admissible(aggregate, aggregate.size * aggregate.running, applying, budget)
+        return bool(admitted.sum() < aggregate.size[applying].sum())
+
+    count = bisect_left(range(levels), True, key=is_too_many)
+    level_of = problem.level[problem.class_of]
+    base = np.where((level_of >= count) & packer.flat.movable[problem.class_of], np.int32(-1), packer.best)
+    wanted = np.flatnonzero((level_of >= 0) & (level_of < count) & (base < 0))
+    if count > 1 and len(wanted) and not State(problem, base).faults():
+        annealer = _with_admitted(packer, base, wanted)
+        packer.settle(annealer, _first_seconds(packer, budget), budget.share(0.5), partial(_turn_away, packer))
+
+
+def _with_admitted(packer: Packer, placement: Placement, pods: Pods) -> Annealer:
+    """Pods that follow others get in on a later pass."""
+    annealer, pods = packer.annealer(placement, packer.problem.drained), _not_hopeless(packer, pods)
+    while annealer.insert(packer.largest_first(pods[annealer.placement[pods] < 0])):
+        pass
+    return annealer
+
+
+def _not_hopeless(packer: Packer, pods: Pods) -> Pods:
+    """A pod too large for every node would be an overload that no anneal works off."""
+    aggregate = packer.context.aggregate
+    return pods[np.isin(packer.problem.class_of[pods], aggregate.classes[aggregate.reach.any(axis=1)])]
 
 
 def _waiting(packer: Packer, placement: Placement, level: int) -> int:
@@ -83,7 +118,7 @@ def _applicants(packer: Packer, level: int, ambition: int | None, budget: Budget
 def _placeable(packer: Packer, placement: Placement, pods: Pods, most: int) -> Pods:
     """The first so many pods that the rules, room aside, would let in."""
     annealer = packer.annealer(placement, packer.problem.drained)
-    annealer.insert(pods)
+    annealer.insert(_not_hopeless(packer, pods))
     return pods[annealer.placement[pods] >= 0][: max(0, most)]
 
 
@@ -95,9 +130,9 @@ def _turn_away(packer: Packer, annealer: Annealer, amount: int) -> Annealer | No
     if not len(pods):
         return None
     overloaded = annealer.overloaded()
-    pods = packer.largest_first(pods[problem.level[classes[pods]] == problem.level[classes[pods]].max()])
-    first_on_node = rank_within(placement[pods]) == 0
-    pods = pods[np.argsort(~(overloaded[placement[pods]] & first_on_node), kind="stable")]
+    pods = packer.largest_first(pods)
+    first_on_node = rank_within(placement[pods] * len(problem.free) + problem.level[classes[pods]]) == 0
+    pods = pods[np.lexsort((~(overloaded[placement[pods]] & first_on_node), -problem.level[classes[pods]]))]
     placement[pods[: max(amount, amount * int(overloaded.sum()) // 4)]] = -1
     return packer.annealer(placement, annealer.closed)
 

@@ -20,7 +20,7 @@ from kubeplace.solver.search.neighbourhoods import Neighbourhoods
 from kubeplace.solver.search.repairs import repair
 from kubeplace.solver.search.whole import Reach, WholeModel, cell_count
 
-MOST_WHOLE_CELLS = 1200
+FEW_CELLS, MOST_WHOLE_CELLS = 200, 1200
 MOST_ROUNDS = 4
 PATIENCE = 60
 """The neighbourhoods that may fail in a row before their turn ends."""
@@ -63,16 +63,26 @@ class Engine(Generic[Steps]):
         problem, budget = self.problem, self.budget
         if not problem.free.any() or not problem.node_count:
             return
-        if cell_count(problem) <= MOST_WHOLE_CELLS:
-            whole = WholeModel(self.context, self.offer, budget.left if self.is_limit_set else UNASKED_SCORE_SECONDS)
-            start = self._descend(self._workable(), budget.share(0.2))
-            self.offer(start)
-            whole.solve(start, budget.share(0.6))
-            self.knowledge.proof = whole.proof
-            if whole.is_exhausted:
-                return
-        if self.knowledge.proved_tiers(self.best.reached) < len(problem.tiers):
+        cells = cell_count(problem)
+        if cells > MOST_WHOLE_CELLS:
             self._search(budget.share(0.85) if _may_stick(problem) else budget)
+            return
+        self.offer(self._descend(self._workable(), budget.share(0.2)))
+        if self._solve_whole(budget.share(0.6 if cells <= FEW_CELLS else 0.25)):
+            return
+        # CP-SAT gets a second turn, from a better start, if the tiers above the score are still open.
+        is_settled = self._is_settled(self.best.reached)
+        self._search(budget.share(0.85 if is_settled else 0.5))
+        if not is_settled and not self._is_settled(self.best.reached):
+            self._solve_whole(budget)
+
+    def _solve_whole(self, budget: Budget) -> bool:
+        """Returns whether there is nothing left to search for."""
+        context, knowledge = self.knowledge.context, self.knowledge
+        whole = WholeModel(context, self.offer, budget.left if self.is_limit_set else UNASKED_SCORE_SECONDS)
+        whole.solve(self._workable(), budget)
+        knowledge.proof = max(knowledge.proof, whole.proof, key=lambda proof: proof.bounds)
+        return whole.is_exhausted or knowledge.proved_tiers(self.best.reached) == len(context.problem.tiers)
 
     def _search(self, budget: Budget) -> None:
         """While time remains, moves that found no order are forbidden, and the search goes on from what was reached."""

@@ -14,6 +14,7 @@ from kubeplace.solver.search.annealing.tables import (
     KIND,
     LIMIT,
     OFFSET,
+    ONE_WAY,
     OWNER,
     TOPOLOGY,
     Kind,
@@ -39,7 +40,7 @@ def entry(function: Function) -> "Dispatcher[Function]":
 
 
 # The columns of `Board.counters`.
-OWNERS, ALL, ARRIVED, JUDGED, PRESENT = range(5)
+OWNERS, ALL, ARRIVED, JUDGED, PRESENT, INFLOW, OUTFLOW = range(7)
 NO_POD = -1
 
 
@@ -175,6 +176,11 @@ def count_in_rules(tables: Tables, board: Board, pod: int, node: int, sign: int)
                 board.counters[row, JUDGED] += sign
             if role & OWNER or not arrived:
                 board.counters[row, PRESENT] += sign
+            if arrived and tables.rules[rule, ONE_WAY]:
+                origin = tables.domain_of[tables.rules[rule, TOPOLOGY], tables.home[pod]]
+                if origin >= 0 and origin != domain:
+                    board.counters[row, INFLOW] += sign
+                    board.counters[row - domain + origin, OUTFLOW] += sign
 
 
 @inlined
@@ -220,6 +226,8 @@ def move(tables: Tables, board: Board, block: Block, heat: Heat, pod: int, node:
 @inlined
 def _skew_holds(tables: Tables, board: Board, rule: int, row: int, low: int) -> bool:
     most = low + tables.rules[rule, LIMIT]
+    if board.counters[row, INFLOW] and board.counters[row, OUTFLOW]:
+        return False
     if board.counters[row, JUDGED] > most + board.ceiling[rule]:
         return False
     return bool(board.counters[row, ARRIVED] == 0 or board.counters[row, PRESENT] <= most)
