@@ -17,6 +17,8 @@ from kubeplace.solver.search.budget import Budget
 
 MOST_ROUNDS = 4
 """Pods that chase one another would go on for ever."""
+ALWAYS_GRANTED = 0.05
+"""Even if the search has overrun its part. It is all that a small input needs."""
 
 
 def _work_per_pod(problem: Problem) -> float:
@@ -42,7 +44,10 @@ def settle(
     No tier above the score gets worse, and the score keeps at least half of its lead over `greedy`.
     """
     problem = score.problem
-    if budget.is_over():
+    now = budget.clock.now()
+    budget = Budget(budget.clock, now, max(budget.end, now + ALWAYS_GRANTED))
+    # Setting up is not worth it for a few of the pods.
+    if budget.left < len(problem.free_pods) * _work_per_pod(problem) / 10:
         return placement
     state, tracker = State(problem, placement), ScoreTracker(score, placement)
     scheduler = Scheduler(cluster, config, node_of=placement)

@@ -144,7 +144,8 @@ class _Descent:
     def _homes(self, pod: int) -> Integers:
         """Where this pod, and those of its class on the same node, have come from."""
         away, placement = self._away(pod), self.state.placement
-        return self.problem.home[away[placement[away] == placement[pod]]]
+        homes: Integers = self.problem.home[away[placement[away] == placement[pod]]]
+        return homes
 
     def _is_bound_to_stay(self, pod: int) -> bool:
         return bool(self.counts_moves and self.problem.movable[pod] and not len(self._away(pod)))

@@ -10,7 +10,7 @@ from kubeplace.solver.greedy.scheduler import Scheduler
 from kubeplace.solver.plans.planner import CannotDrain, make_plan
 from kubeplace.solver.plans.replay import replay
 from kubeplace.solver.problem.problem import Measure
-from kubeplace.solver.problem.tiers import price_kept
+from kubeplace.solver.problem.tiers import broken_rules, price_kept
 from tests.support.tiny import ODD_RULES, SOFT_RULES, TYING_RULES, Recipe
 from tests.support.tiny_brute_force import endings, is_valid, values
 from tests.support.tiny_cases import Case, profile_for, seeds
@@ -120,11 +120,13 @@ def test_one_pending_pod_goes_to_a_node_that_the_reference_scores_highest(profil
 @pytest.mark.parametrize("seed", seeds(15))
 def test_planning_again_after_an_optimal_plan_gives_an_empty_one(seed, goal):
     case = Case.make(seed, replace(TINY, nodes=4, running=6, pending=2), goal)
-    plan, _ = planned(case)
+    plan, placement = planned(case)
     again = case.after(plan)
-    # Placing a Pending pod can restore a budget, and so let pods move that could not.
-    unlocked = again.movability.movable & ~case.movability.movable & ~case.movability.queued
-    if plan.status == "optimal" and not unlocked.any():
+    # A Pending pod, once placed, can restore a budget or be one that may not move. That is another problem.
+    is_same = np.array_equal(again.problem.free_pods, case.problem.free_pods)
+    # It can also skew another pod's spread, which counts as broken only once it runs.
+    skewed = broken_rules(again.problem, placement) > broken_rules(case.problem, placement)
+    if plan.status == "optimal" and is_same and not skewed:
         assert planned(again)[0].steps == []
 
 

@@ -95,7 +95,7 @@ class AffinityScores:
             return [], []
 
         def raw(nodes: Integers) -> Integers:
-            return sum((weight * crowd.fixed_at(nodes) for crowd, weight in ties), np.zeros(len(nodes), np.int64))
+            return np.zeros(len(nodes), np.int64) + sum(weight * crowd.fixed_at(nodes) for crowd, weight in ties)
 
         free_range = 0
         for crowd, weight in ties:

@@ -43,7 +43,8 @@ def _tastes(subjects: Subjects) -> tuple[Integers, list[list[Preference]], list[
     problem, spread, affinity = subjects.problem, SpreadScores(subjects), AffinityScores(subjects)
     taste_of = np.full(len(problem.free), -1, np.int64)
     numbers: dict[Hashable, int] = {}
-    tastes, pulls = [], []
+    tastes: list[list[Preference]] = []
+    pulls: list[list[Pull]] = []
     for subject in subjects.all:
         soft, ties = spread.constraints(subject), affinity.ties(subject)
         key = (subject.profile.name, int(problem.mask_of[subject.pod_class]), node_taste(subject), soft, ties)

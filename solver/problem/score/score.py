@@ -66,11 +66,12 @@ class Score:
         """The weighted total of a pod that finds only the pods that cannot move, whether or not the filters pass."""
         terms = self.terms
         points = terms.resource_points(classes, nodes).astype(np.int64)
+        batches: list[tuple[int, Integers]]
         if isinstance(classes, int):
-            batches = [(terms.taste_of[classes], np.arange(len(nodes)))]
+            batches = [(int(terms.taste_of[classes]), np.arange(len(nodes)))]
         else:
             tastes, numbers = np.unique(terms.taste_of[classes], return_inverse=True)
-            batches = list(zip(tastes, group(numbers, len(tastes)), strict=True))
+            batches = list(zip(tastes.tolist(), group(numbers, len(tastes)), strict=True))
         for taste, positions in batches:
             for preference in terms.tastes[taste]:
                 points[positions] += preference(nodes[positions])

@@ -27,7 +27,7 @@ class ScoreTracker:
         self.placement = placement.copy()
         self._levels, self._slopes = score.loaded(placement)
         self._earned = earned(self._slopes, self._levels)
-        self._all_nodes = np.arange(score.problem.node_count)
+        self._all_nodes: Integers = np.arange(score.problem.node_count)
         self._whole_row = lru_cache(MAX_CACHED_CELLS // max(1, len(self._all_nodes)))(self._row)
 
     def _row(self, pod_class: int, nodes: Integers | None = None) -> _Row:
