@@ -6,9 +6,9 @@ import numpy as np
 
 from kubeplace.solver.cpsat.model import ZERO, Sum
 from kubeplace.solver.cpsat.variables import Part, Variables
-from kubeplace.solver.problem.arrays import among
+from kubeplace.solver.problem.arrays import among, group
 from kubeplace.solver.problem.matching import Matching
-from kubeplace.solver.problem.primitives import Exclusion, Presence, Rule, Spread
+from kubeplace.solver.problem.primitives import Exclusion, OneWay, Presence, Rule, Spread
 
 
 def add_rule(variables: Variables, rule: Rule) -> Sum:
@@ -21,6 +21,8 @@ def add_rule(variables: Variables, rule: Rule) -> Sum:
             return add_presence(variables, rule)
         case Matching():
             return add_matching(variables, rule)
+        case OneWay():
+            return ZERO if variables.relaxed else add_one_way(variables, rule)
 
 
 def add_exclusion(variables: Variables, rule: Exclusion) -> Sum:
@@ -141,6 +143,20 @@ def _limit_foundings(variables: Variables, rule: Presence) -> None:
             if not today[domain]
         ]
         model.at_most(Sum.of(founded) - may_found, 0)
+
+
+def add_one_way(variables: Variables, rule: OneWay) -> Sum:
+    model, topology = variables.model, rule.topology
+    members = group(rule.classes, int(rule.classes.max()) + 1)
+    flows = [
+        (variables.tally(rule.pods[rows], topology), topology.count(variables.problem.home[rule.pods[rows]]))
+        for rows in members
+    ]
+    for domain in sorted({domain for after, _ in flows for domain in after.terms}):
+        gains = Sum.of(model.exceeds(after[domain], int(today[domain])) for after, today in flows)
+        losses = Sum.of(~model.exceeds(after[domain], int(today[domain]) - 1) for after, today in flows)
+        model.at_most(losses, 0, when=[model.exceeds(gains)])
+    return ZERO
 
 
 def add_matching(variables: Variables, rule: Matching) -> Sum:

@@ -29,7 +29,7 @@ def pods_of(classes: Iterable[PodClass]) -> Pods:
 
 class Draft:
     def __init__(self, cluster: Cluster, options: Options, movability: Movability) -> None:
-        self.cluster, self.options = cluster, options
+        self.cluster, self.options, self.movability = cluster, options, movability
         self.version = options.scheduler.version_for(cluster)
         self.class_of, self.classes = pod_classes(cluster, options.scheduler, movability)
         self.is_free: Mask = movability.movable | movability.queued

@@ -188,6 +188,30 @@ class Presence:
 
 
 @dataclass(frozen=True, eq=False)
+class OneWay:
+    """No domain both gains pods of one class and loses pods of another. Pods that traded domains under a tight spread
+    or exclusion would have to be evicted together. Kubernetes has no such rule, so no proof may use it."""
+
+    label: str
+    topology: Topology
+    pods: Pods
+    classes: Integers
+    """Beside `pods`, numbered from 0."""
+
+    def broken(self, placement: Placement, home: Placement) -> int:
+        return 0
+
+    def holds(self, placement: Placement, home: Placement) -> bool:
+        flow = np.zeros((self.classes.max() + 1, self.topology.size + 1), np.int64)
+        for nodes, sign in ((placement, 1), (home, -1)):
+            np.add.at(flow, (self.classes, self.topology.of_node[nodes[self.pods]]), sign)
+        return not ((flow.max(axis=0) > 0) & (flow.min(axis=0) < 0))[:-1].any()
+
+    def open_nodes(self, pod: int, placement: Placement) -> Mask:
+        return np.ones(len(self.topology.of_node) - 1, bool)
+
+
+@dataclass(frozen=True, eq=False)
 class SharedUnit:
     """One unit of a resource, which its users need once for each node, however many of them are there."""
 
@@ -195,5 +219,5 @@ class SharedUnit:
     users: Pods
 
 
-Rule: TypeAlias = Exclusion | Spread | Presence | Matching
+Rule: TypeAlias = Exclusion | Spread | Presence | Matching | OneWay
 """Each has `pods` (all that it reads), `holds`, `broken`, and `open_nodes`, a quick guess at where one pod could go."""

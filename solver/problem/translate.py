@@ -20,6 +20,7 @@ from kubeplace.solver.problem.rules.conflicts import (
     translate_inline_disks,
 )
 from kubeplace.solver.problem.rules.eligibility import translate_eligibility
+from kubeplace.solver.problem.rules.order import rule_out_trades
 from kubeplace.solver.problem.rules.pod_affinity import translate_affinity, translate_anti_affinity
 from kubeplace.solver.problem.rules.resources import translate_resources
 from kubeplace.solver.problem.rules.topology_spread import translate_topology_spread
@@ -36,6 +37,7 @@ TRANSLATIONS = (
     translate_topology_spread,
     translate_anti_affinity,
     translate_affinity,
+    rule_out_trades,
 )
 
 HIGHEST_MOVE_PRICE = 10**12

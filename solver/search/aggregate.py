@@ -37,6 +37,9 @@ class Aggregate:
         self.residents = np.bincount(problem.home[problem.movable], minlength=problem.node_count)
         """By node: the pods on it today that may move."""
         self.room = self._room()
+        self.resource_of = list(range(len(problem.resources)))
+        """For each column of `need` and `room`, the resource that it measures."""
+        self._add_halves()
         self.kind_of = self._kinds()
         self.kind_count = int(self.kind_of.max()) + 1
         self.most_room = np.zeros((self.kind_count, self.room.shape[1]), np.int64)
@@ -55,6 +58,17 @@ class Aggregate:
         room: Integers = np.maximum(problem.room, today) // grain * grain * self.need.any(axis=0)
         return room
 
+    def _add_halves(self) -> None:
+        """Two pods that each need more than half of the largest node never share one, which sums do not show.
+
+        A further column counts such a pod as two, and a pod of exactly half as one. A node counts in the same way.
+        """
+        for resource, largest in enumerate(self.room.max(axis=0).tolist()):
+            need, room = (1 + np.sign(2 * amounts[:, resource] - largest) for amounts in (self.need, self.room))
+            if largest and (need > 1).any():
+                self.need, self.room = np.column_stack([self.need, need]), np.column_stack([self.room, room])
+                self.resource_of.append(resource)
+
     @cached_property
     def must_keep(self) -> Mask:
         """Nodes with a pod that cannot leave, or that are never freed."""
@@ -70,7 +84,7 @@ class Aggregate:
         """Splits the nodes by one trait after another, passing over those that would make too many kinds."""
         problem = self.problem
         users = np.bincount(problem.mask_of[self.classes], self.size, len(problem.masks))
-        traits = [problem.price, number_rows(problem.capacity * self.need.any(axis=0))]
+        traits = [problem.price, number_rows(problem.capacity * problem.checked.any(axis=0))]
         traits += [problem.masks[mask] for mask in np.argsort(-users, kind="stable")[:256] if users[mask]]
         traits.append(number_rows(self.room))
         kind_of = np.zeros(problem.node_count, np.int64)

@@ -19,7 +19,7 @@ MOST_IDLE_CHOICES = 8
 
 
 def _next_step(ratio: float, has_gained: bool) -> float:
-    """The factor on a margin that fitted, and was `ratio` times the best one before it.
+    """The factor on a margin that was `ratio` times the best one before it.
 
     After a gain it goes on the same way. If the moves cost more than was saved, it goes halfway back or, from close
     by, to the other side.
@@ -56,9 +56,11 @@ class Consolidation:
                 chooser.scale_margins(TIGHTER)
                 continue
             idle, tried[kept.tobytes()], before = 0, seconds, packer.best
-            if packer.settle(annealer, min(seconds, 0.8 * budget.left), overtime, self._reopen):
-                ratio, has_gained = chooser.margin / best_margin, packer.best is not before
-                best_margin = chooser.margin if has_gained else best_margin
+            has_fitted = packer.settle(annealer, min(seconds, 0.8 * budget.left), overtime, self._reopen)
+            ratio, has_gained = chooser.margin / best_margin, packer.best is not before
+            best_margin = chooser.margin if has_gained else best_margin
+            # A failure has widened the margins at fault already, which is enough unless the leap was long.
+            if has_fitted or (not has_gained and ratio < 0.4):
                 chooser.scale_margins(_next_step(ratio, has_gained))
             seconds *= 1.1
             freed = ~self.problem.kept(packer.best)
@@ -97,8 +99,7 @@ class Consolidation:
         pods could use."""
         problem, placement, kind_of = self.problem, annealer.placement, self.packer.context.aggregate.kind_of
         overloaded = self.packer.context.rng.permutation(np.flatnonzero(annealer.overloaded()))
-        if amount == 1:
-            self.chooser.widen_margins(~annealer.closed, annealer.overloads())
+        self.chooser.widen_margins(~annealer.closed, annealer.overloads())
         closed = annealer.closed.copy()
         closed[placement[annealer.stranded()]] = False
         for node in np.resize(overloaded, amount * -(-len(overloaded) // 10)).tolist():

@@ -131,10 +131,11 @@ class NodeChooser:
         """After `kept` proved too tight: blames the covers in whose nodes overloads are most common."""
         covers = [cover for cover in self.covers if cover.resource is not None and (kept & (cover.supply > 0)).any()]
         shares = [_share(overloads[kept & (cover.supply > 0), cover.resource]) for cover in covers]
-        tightest = min((cover.surplus(kept) for cover in covers), default=0)
-        for cover, share in zip(covers, shares, strict=True):
-            if share > 0.5 * max(shares) and cover.surplus(kept) < 3 * tightest + 0.01:
-                cover.margin = max(cover.margin, cover.surplus(kept)) * (1.15 + share) + 0.001
+        blamed = [cover for cover, share in zip(covers, shares, strict=True) if share > 0.5 * max(shares)]
+        tightest = min((cover.surplus(kept) for cover in blamed), default=0)
+        for cover in blamed:
+            if (surplus := cover.surplus(kept)) < 1.5 * tightest + 0.005:
+                cover.margin = max(cover.margin, surplus) * (1.15 + max(shares)) + 0.001
 
 
 def _share(overloads: Mask) -> float:
@@ -158,7 +159,12 @@ def _covers(aggregate: Aggregate, placed: Integers) -> list[Cover]:
     for nodes in [*sets[np.argsort(-pressure, kind="stable")[:MOST_NODE_SETS]], sets.any(axis=0)]:
         inside = demand[~(sets & ~nodes).any(axis=1)].sum(axis=0)
         covers += [
-            Cover(aggregate.room[:, resource] * nodes * 1.0, inside[resource], FIRST_MARGIN, resource)
+            Cover(
+                aggregate.room[:, resource] * nodes * 1.0,
+                inside[resource],
+                FIRST_MARGIN,
+                aggregate.resource_of[resource],
+            )
             for resource in np.flatnonzero(inside).tolist()
         ]
     return covers

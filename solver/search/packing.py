@@ -26,7 +26,7 @@ class Packer:
         self.flat = Flattened(self.problem)
         self.best, self._standing = placement, standing(self.problem, placement)
         self.bulk = np.zeros(len(self.problem.free))
-        self.bulk[context.aggregate.classes] = context.aggregate.bulk.max(axis=1)
+        self.bulk[context.aggregate.classes] = context.aggregate.bulk[:, : len(self.problem.resources)].max(axis=1)
 
     def annealer(self, placement: Placement, closed: Mask | None = None) -> Annealer:
         """By default it opens no node that would cost anything."""
@@ -63,9 +63,9 @@ class Packer:
         """Anneals. Until all fits, `concede` takes back more and more of the demand. True if it never had to."""
         fitting = Cooling(self.context, annealer, budget.next(seconds)).run(first_fit=not self.problem.movable.any())
         fitting = self._quench(annealer, seconds, budget) if fitting is None else fitting
-        met, amount = fitting is not None, 1
-        while fitting is None and not budget.is_over() and (eased := concede(annealer, amount)) is not None:
-            annealer, amount = eased, 2 * amount
+        met, amount = fitting is not None, 1.0
+        while fitting is None and not budget.is_over() and (eased := concede(annealer, int(amount))) is not None:
+            annealer, amount = eased, 1.4 * amount
             fitting = self._quench(annealer, seconds, budget)
         self.consider(fitting)
         return met

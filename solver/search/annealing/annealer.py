@@ -6,7 +6,7 @@ import numpy as np
 
 from kubeplace.solver.problem.arrays import Integers, Mask, Placement, Pods
 from kubeplace.solver.search.annealing import kernel
-from kubeplace.solver.search.annealing.board import OUTFLOW, Block, Board, Heat
+from kubeplace.solver.search.annealing.board import PRESENT, Block, Board, Heat
 from kubeplace.solver.search.annealing.schedule import COLD
 from kubeplace.solver.search.annealing.tables import Flattened
 
@@ -43,7 +43,7 @@ class Annealer:
             slot=np.zeros(len(placement), np.int64),
             pod_count=np.zeros(nodes, np.int64),
             guest_count=np.zeros(nodes, np.int64),
-            counters=np.zeros((flat.counter_count, OUTFLOW + 1), np.int32),
+            counters=np.zeros((flat.counter_count, PRESENT + 1), np.int32),
             ceiling=ceiling,
             expulsion=np.zeros(nodes),
             sealed=np.zeros(nodes, bool),

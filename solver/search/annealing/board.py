@@ -14,7 +14,6 @@ from kubeplace.solver.search.annealing.tables import (
     KIND,
     LIMIT,
     OFFSET,
-    ONE_WAY,
     OWNER,
     TOPOLOGY,
     Kind,
@@ -40,7 +39,8 @@ def entry(function: Function) -> "Dispatcher[Function]":
 
 
 # The columns of `Board.counters`.
-OWNERS, ALL, ARRIVED, JUDGED, PRESENT, INFLOW, OUTFLOW = range(7)
+OWNERS, ALL, ARRIVED, JUDGED, PRESENT = range(5)
+INFLOW, OUTFLOW = OWNERS, ALL
 NO_POD = -1
 
 
@@ -163,9 +163,16 @@ def count_in_rules(tables: Tables, board: Board, pod: int, node: int, sign: int)
     for index in range(tables.first_role[pod_class], tables.first_role[pod_class + 1]):
         rule, role = tables.roles[index, 0], tables.roles[index, 1]
         domain = tables.domain_of[tables.rules[rule, TOPOLOGY], node]
+        row = tables.rules[rule, OFFSET] + domain
+        if tables.rules[rule, KIND] == Kind.ONE_WAY and node != len(board.slack):
+            origin = tables.domain_of[tables.rules[rule, TOPOLOGY], tables.home[pod]]
+            if domain != origin and domain >= 0:
+                board.counters[row, INFLOW] += sign
+            if domain != origin and origin >= 0:
+                board.counters[row - domain + origin, OUTFLOW] += sign
+            continue
         if domain < 0:
             continue
-        row = tables.rules[rule, OFFSET] + domain
         if role & OWNER:
             board.counters[row, OWNERS] += sign
         if arrived and (role & OWNER or tables.rules[rule, KIND] == Kind.EXCLUSION):
@@ -176,11 +183,6 @@ def count_in_rules(tables: Tables, board: Board, pod: int, node: int, sign: int)
                 board.counters[row, JUDGED] += sign
             if role & OWNER or not arrived:
                 board.counters[row, PRESENT] += sign
-            if arrived and tables.rules[rule, ONE_WAY]:
-                origin = tables.domain_of[tables.rules[rule, TOPOLOGY], tables.home[pod]]
-                if origin >= 0 and origin != domain:
-                    board.counters[row, INFLOW] += sign
-                    board.counters[row - domain + origin, OUTFLOW] += sign
 
 
 @inlined
@@ -226,8 +228,6 @@ def move(tables: Tables, board: Board, block: Block, heat: Heat, pod: int, node:
 @inlined
 def _skew_holds(tables: Tables, board: Board, rule: int, row: int, low: int) -> bool:
     most = low + tables.rules[rule, LIMIT]
-    if board.counters[row, INFLOW] and board.counters[row, OUTFLOW]:
-        return False
     if board.counters[row, JUDGED] > most + board.ceiling[rule]:
         return False
     return bool(board.counters[row, ARRIVED] == 0 or board.counters[row, PRESENT] <= most)
@@ -254,6 +254,10 @@ def rules_hold(tables: Tables, board: Board, pod: int, source: int) -> bool:
                 low = min(low, board.counters[row, ALL])
             for row in rows:
                 if not _skew_holds(tables, board, rule, row, low):
+                    return False
+        elif kind == Kind.ONE_WAY:
+            for row in range(offset, offset + tables.rules[rule, DOMAINS]):
+                if board.counters[row, INFLOW] and board.counters[row, OUTFLOW]:
                     return False
         elif kind == Kind.PRESENCE:
             left = tables.domain_of[topology, source]

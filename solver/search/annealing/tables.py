@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kubeplace.solver.problem.arrays import Floats, Integers, Mask, among, number
-from kubeplace.solver.problem.primitives import Exclusion, Presence, Spread, Topology
+from kubeplace.solver.problem.primitives import Exclusion, OneWay, Presence, Spread, Topology
 from kubeplace.solver.problem.problem import Measure, Problem
 
 
@@ -16,12 +16,13 @@ class Kind(IntEnum):
     CAP = 2
     """A spread whose minimum is always zero."""
     PRESENCE = 3
+    ONE_WAY = 4
 
 
 # A class's roles in a rule, as bits.
 OWNER, COUNTED = 1, 2
 # The columns of `Tables.rules`.
-KIND, TOPOLOGY, OFFSET, DOMAINS, LIMIT, ONE_WAY = range(6)
+KIND, TOPOLOGY, OFFSET, DOMAINS, LIMIT = range(5)
 
 
 class Tables(NamedTuple):
@@ -60,7 +61,7 @@ class Flattened:
         self.spreads: dict[int, Spread] = {}
         """By row of `Tables.rules`."""
         self._topologies: dict[Topology, int] = {}
-        self._rules: list[tuple[int, ...]] = []
+        self._rules: list[tuple[int, int, int, int, int]] = []
         self._roles: list[tuple[int, int, int]] = []
         self._wide: list[list[int]] = []
         self.counter_count = 0
@@ -77,6 +78,8 @@ class Flattened:
                 case Presence():
                     for topology in rule.topologies:
                         self._add(Kind.PRESENCE, topology, rule.owners, rule.partners, int(rule.owners_are_partners))
+                case OneWay():
+                    self._add(Kind.ONE_WAY, rule.topology, rule.pods, rule.pods, 0)
                 case _:
                     self.movable[problem.class_of[rule.pods]] = False
         self.team = self._teams()
@@ -86,13 +89,10 @@ class Flattened:
     def _add(self, kind: Kind, topology: Topology, owners: Integers, counted: Integers, limit: int) -> None:
         problem, row = self.problem, len(self._rules)
         index = self._topologies.setdefault(topology, len(self._topologies))
+        self._rules.append((kind, index, self.counter_count, topology.size, limit))
+        self.counter_count += topology.size
         owning, counting = (set(problem.class_of[pods].tolist()) for pods in (owners, counted))
         classes = sorted(owning | counting)
-        # Unlike pods that trade domains must be evicted together, which few budgets allow. So no domain may both gain
-        # and lose them. Like pods need no such rule, since the waves pair them within each domain.
-        is_one_way = kind is Kind.SPREAD and sum(problem.free[c] and problem.running[c] for c in counting) > 1
-        self._rules.append((kind, index, self.counter_count, topology.size, limit, is_one_way))
-        self.counter_count += topology.size
         self._roles += [(c, row, OWNER * (c in owning) + COUNTED * (c in counting)) for c in classes]
         if kind is Kind.SPREAD or not topology.is_per_node:
             self._wide.append([c for c in classes if problem.free[c]])
@@ -134,7 +134,7 @@ class Flattened:
             masks=problem.masks.copy(),
             first_role=np.searchsorted(roles[:, 0], np.arange(class_count + 1)).astype(np.int64),
             roles=np.ascontiguousarray(roles[:, 1:]),
-            rules=np.array(self._rules, np.int64).reshape(-1, ONE_WAY + 1),
+            rules=np.array(self._rules, np.int64).reshape(-1, 5),
             domain_of=np.array(domains, np.int64).reshape(-1, problem.node_count + 1),
             strict_returns=problem.measures(Measure.BROKEN),
         )
