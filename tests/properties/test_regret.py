@@ -35,6 +35,25 @@ def greedy(case):
     return scheduler.node_of
 
 
+def realistic(seed, share_pending):
+    """Twelve nodes of the project's generator, with a share of the workloads' pods made Pending again."""
+    objects, rng = generate(12, density=0.5, seed=seed), np.random.default_rng(seed)
+    for item in objects:
+        owners = [owner["kind"] for owner in item["metadata"].get("ownerReferences", ())]
+        if item["kind"] == "Pod" and "DaemonSet" not in owners and rng.random() < share_pending:
+            item["spec"].pop("nodeName", None)
+            item["status"] = {"phase": "Pending"}
+    return Case(cluster_from_objects(objects), Options(work_limit=0.8))
+
+
+FAMILIES = {
+    "realistic, no running pods": (4, lambda seed: realistic(seed, 1.0)),
+    "realistic, running pods": (4, lambda seed: realistic(seed, 0.5)),
+    "dense rules, no running pods": (12, lambda seed: Case.make(seed, EMPTY, profile="default", work_limit=0.3)),
+    "dense rules, running pods": (12, lambda seed: Case.make(seed, HALF_FULL, profile="default", work_limit=0.3)),
+}
+
+
 def test_regret_is_what_a_pod_would_gain_on_the_best_node():
     crowded = cluster(
         node("a", cpu=4, memory="4Gi"),
@@ -45,17 +64,18 @@ def test_regret_is_what_a_pod_would_gain_on_the_best_node():
     assert (found.regret.tolist(), found.score_by_plugin["NodeResourcesFit"]) == ([75 - 50, 75 - 50], 50)
 
 
-@pytest.mark.parametrize("recipe", [EMPTY, HALF_FULL], ids=["no running pods", "running pods"])
-def test_solve_has_at_most_half_the_regret_of_greedy_and_is_no_worse_on_its_tiers(recipe):
+@pytest.mark.parametrize("family", FAMILIES)
+def test_solve_has_at_most_half_the_regret_of_greedy_and_is_no_worse_on_its_tiers(family):
+    count, make_case = FAMILIES[family]
     regrets = []
-    for seed in seeds(12):
-        case = Case.make(seed, recipe, profile="default", work_limit=0.3)
+    for seed in seeds(count):
+        case = make_case(seed)
         placements = end_placement(case.cluster, make_plan(case.cluster, case.options)), greedy(case)
         solver, scheduler = ((*standing(case.problem, found), -case.score.total(found)) for found in placements)
         assert solver <= scheduler, seed
         regrets.append([regret(case, found).mean for found in placements])
     solver, scheduler = np.mean(regrets, axis=0)
-    print(f"mean regret: solver {solver:.2f}, greedy {scheduler:.2f}")
+    print(f"{family}: mean regret of the solver {solver:.2f}, of greedy {scheduler:.2f}")
     assert solver <= scheduler / 2
 
 
