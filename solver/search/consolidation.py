@@ -41,10 +41,10 @@ class Consolidation:
         packer, chooser = self.packer, self.chooser
         seconds = min(budget.left / 5, max(0.1, seconds_for(packer.context, FIRST_TRIALS_PER_POD)))
         # A roomy set fits at once, so there is an answer however soon the search is cut short.
-        chooser.scale_margins(ROOMY)
+        chooser.margin *= ROOMY
         packer.settle(self._evacuated(budget, budget.left / 50), seconds / 5, overtime, self._reopen)
         best_margin = chooser.margin
-        chooser.scale_margins(1 / ROOMY)
+        chooser.margin /= ROOMY
         tried: dict[bytes, float] = {}
         idle = 0
         while budget.left > seconds / 2 and idle < MOST_IDLE_CHOICES:
@@ -53,7 +53,7 @@ class Consolidation:
             if not self._is_promising(kept) or tried.get(kept.tobytes(), 0) >= seconds:
                 idle += 1
                 seconds *= 1.3 if kept.tobytes() in tried else 1
-                chooser.scale_margins(TIGHTER)
+                chooser.try_harder(TIGHTER)
                 continue
             idle, tried[kept.tobytes()], before = 0, seconds, packer.best
             has_fitted = packer.settle(annealer, min(seconds, 0.8 * budget.left), overtime, self._reopen)
@@ -61,7 +61,7 @@ class Consolidation:
             best_margin = chooser.margin if has_gained else best_margin
             # A failure has widened the margins at fault already, which is enough unless the leap was long.
             if has_fitted or (not has_gained and ratio < 0.4):
-                chooser.scale_margins(_next_step(ratio, has_gained))
+                chooser.margin *= _next_step(ratio, has_gained)
             seconds *= 1.1
             freed = ~self.problem.kept(packer.best)
             self._extra_moves = int(self.problem.moved(packer.best).sum() - chooser.residents[freed].sum())

@@ -18,8 +18,7 @@ from kubeplace.solver.search.relaxation import Relaxation, Valuation
 MOST_NODE_SETS = 40
 MOST_DOMAINS = 8
 MOST_ROUNDS = 5
-LEEWAY = 4
-"""How far the integer program may stray from the linear one, in nodes of each kind."""
+MOST_LEEWAY = 20
 PRECISION = 100_000
 FIRST_MARGIN = 0.02
 
@@ -30,9 +29,13 @@ class Cover:
 
     supply: Floats
     demand: float
-    margin: float = 0.0
     resource: int | slice | None = None
     """Those whose overloads speak for a wider margin. None where a margin has no meaning."""
+    least_margin: float = 0.0
+    """What failures have shown it to need, whatever the common margin."""
+
+    def wanted(self, margin: float) -> float:
+        return self.demand if self.resource is None else self.demand * (1 + max(margin, self.least_margin))
 
     def surplus(self, kept: Mask) -> float:
         return float(self.supply[kept].sum() / self.demand - 1)
@@ -44,7 +47,8 @@ class NodeChooser:
         self.placed = placed = aggregate.placed(placement)
         self.relaxation = Relaxation(aggregate, placed, 0 * placed)
         self.margin = FIRST_MARGIN
-        """For the covers yet to be found."""
+        self.leeway = 4
+        """How far the integer program may stray from the linear one, in nodes of each kind."""
         self.must_keep = aggregate.must_keep.copy()
         self.residents = aggregate.residents
         # Where moves are free they still break ties.
@@ -55,7 +59,7 @@ class NodeChooser:
 
     def _priced(self, worth: Valuation) -> list[Cover]:
         demand = float(worth.pod[self.placed > 0] @ self.placed[self.placed > 0])
-        return [Cover(worth.node, demand, self.margin, slice(None))] if demand else []
+        return [Cover(worth.node, demand, slice(None))] if demand else []
 
     def choose(self, budget: Budget, most_evicted: int | None) -> Mask:
         """`most_evicted` limits the pods on the nodes left out.
@@ -77,7 +81,7 @@ class NodeChooser:
         if most_evicted is not None and (staying := int(self.residents.sum()) - most_evicted) > 0:
             covers.append(Cover(self.residents * 1.0, staying))
         # A cover that all nodes together cannot meet asks for all that supply it.
-        supply = np.array([cover.supply * usable / (cover.demand * (1 + cover.margin)) for cover in covers])
+        supply = np.array([cover.supply * usable / cover.wanted(self.margin) for cover in covers])
         supply = supply.reshape(len(covers), len(usable))
         supply /= supply.sum(axis=1, keepdims=True).clip(1e-30, 1)
         supply = supply[supply.any(axis=1)]
@@ -105,7 +109,7 @@ class NodeChooser:
             nodes = nodes[np.lexsort((self.cost[nodes], -fractions[nodes]))]
             edge = int(kept[nodes].sum())
             previous = None
-            for node in nodes[max(0, edge - LEEWAY) : edge + LEEWAY].tolist():
+            for node in nodes[max(0, edge - self.leeway) : edge + self.leeway].tolist():
                 open_[node] = model.boolean(kept[node])
                 if previous is not None and np.array_equal(supply[:, node], supply[:, previous]):
                     model.at_most(open_[node] - open_[previous], 0)
@@ -116,16 +120,18 @@ class NodeChooser:
             terms = [(int(np.ceil(shares[node])), chosen) for node, chosen in open_.items()]
             model.at_least(Sum.weighted(terms), int(PRECISION * len(kept) - shares[settled].sum()))
         cost = Sum.weighted((round(self.cost[node]), chosen) for node, chosen in open_.items())
-        outcome = minimise(model, cost, self.context.effort(budget.next(0.1)))
+        outcome = minimise(model, cost, self.context.effort(budget.next(0.025 * self.leeway)))
         budget.charge(outcome.work)
         if outcome.solution is not None:
             kept[list(open_)] = [outcome.value(chosen) for chosen in open_.values()]
         return kept
 
-    def scale_margins(self, factor: float) -> None:
+    def try_harder(self, factor: float) -> None:
+        """For when no choice looks better than the best: narrows every margin, and widens the search."""
         self.margin *= factor
+        self.leeway = min(MOST_LEEWAY, self.leeway + 2)
         for cover in self.covers:
-            cover.margin *= factor
+            cover.least_margin *= factor
 
     def widen_margins(self, kept: Mask, overloads: Mask) -> None:
         """After `kept` proved too tight: blames the covers in whose nodes overloads are most common."""
@@ -135,7 +141,7 @@ class NodeChooser:
         tightest = min((cover.surplus(kept) for cover in blamed), default=0)
         for cover in blamed:
             if (surplus := cover.surplus(kept)) < 1.5 * tightest + 0.005:
-                cover.margin = max(cover.margin, surplus) * (1.15 + max(shares)) + 0.001
+                cover.least_margin = max(cover.least_margin, 1.2 * surplus + 0.001)
 
 
 def _share(overloads: Mask) -> float:
@@ -162,7 +168,6 @@ def _covers(aggregate: Aggregate, placed: Integers) -> list[Cover]:
             Cover(
                 aggregate.room[:, resource] * nodes * 1.0,
                 inside[resource],
-                FIRST_MARGIN,
                 aggregate.resource_of[resource],
             )
             for resource in np.flatnonzero(inside).tolist()
