@@ -34,8 +34,11 @@ class Cover:
     least_margin: float = 0.0
     """What failures have shown it to need, whatever the common margin."""
 
-    def wanted(self, margin: float) -> float:
-        return self.demand if self.resource is None else self.demand * (1 + max(margin, self.least_margin))
+    def wanted(self, margins: Floats) -> float:
+        """`margins` has one for each node."""
+        if self.resource is None:
+            return self.demand
+        return self.demand * (1 + max(float(margins @ self.supply / self.supply.sum()), self.least_margin))
 
     def surplus(self, kept: Mask) -> float:
         return float(self.supply[kept].sum() / self.demand - 1)
@@ -53,13 +56,16 @@ class NodeChooser:
         self.residents = aggregate.residents
         # Where moves are free they still break ties.
         self.cost = problem.price - max(problem.move_price, problem.price.max() / 1e5) * self.residents
-        self.covers = _covers(aggregate, placed)
+        # A margin spares moves, so where a node is dear for its few pods, as with GPUs, little of one pays.
+        pods, price = (np.bincount(aggregate.kind_of, column) for column in (self.residents + 1, problem.price + 1))
+        self._margin_share = (2 * pods / price * price.sum() / pods.sum()).clip(0.05, 1)[aggregate.kind_of]
+        self.covers = [cover for cover in _covers(aggregate, placed) if cover.supply.any()]
         self.covers += self._priced(self.relaxation.valuation(budget))
         self.covers += [Cover(nodes * 1.0, floor) for nodes, floor in problem.floors if floor]
 
     def _priced(self, worth: Valuation) -> list[Cover]:
         demand = float(worth.pod[self.placed > 0] @ self.placed[self.placed > 0])
-        return [Cover(worth.node, demand, slice(None))] if demand else []
+        return [Cover(worth.node, demand, slice(None))] if demand and worth.node.any() else []
 
     def choose(self, budget: Budget, most_evicted: int | None) -> Mask:
         """`most_evicted` limits the pods on the nodes left out.
@@ -71,17 +77,20 @@ class NodeChooser:
             kept = self._cheapest(budget.share(1 / min(3, MOST_ROUNDS - round_number)), most_evicted)
             lacking = self._priced(self.relaxation.tightest(kept, budget))
             known = min((cover.surplus(kept) for cover in self.covers if cover.resource is not None), default=0)
-            if not lacking or lacking[0].surplus(kept) > 0.8 * min(self.margin, known):
+            if not lacking or lacking[0].surplus(kept) > 0.8 * min(self._margin_of(lacking[0]), known):
                 break
             self.covers += lacking
         return kept
+
+    def _margin_of(self, cover: Cover) -> float:
+        return cover.wanted(self.margin * self._margin_share) / cover.demand - 1
 
     def _cheapest(self, budget: Budget, most_evicted: int | None) -> Mask:
         usable, covers = ~self.context.problem.drained | self.must_keep, list(self.covers)
         if most_evicted is not None and (staying := int(self.residents.sum()) - most_evicted) > 0:
             covers.append(Cover(self.residents * 1.0, staying))
         # A cover that all nodes together cannot meet asks for all that supply it.
-        supply = np.array([cover.supply * usable / cover.wanted(self.margin) for cover in covers])
+        supply = np.array([cover.supply * usable / cover.wanted(self.margin * self._margin_share) for cover in covers])
         supply = supply.reshape(len(covers), len(usable))
         supply /= supply.sum(axis=1, keepdims=True).clip(1e-30, 1)
         supply = supply[supply.any(axis=1)]

@@ -50,8 +50,13 @@ class Packer:
             return False
         placement = self.problem.canonical(placement)
         value = standing(self.problem, placement)
-        # The kernel knows the rules in a simpler form, so the evaluator has the last word.
-        if value >= self._standing or State(self.problem, placement).faults():
+        if value >= self._standing:
+            return False
+        # The kernel knows the rules in a simpler form. Where the evaluator disagrees, it must leave those pods alone.
+        if faults := State(self.problem, placement).faults():
+            for rule in self.problem.rules:
+                if rule.label in faults:
+                    self.flat.movable[self.problem.class_of[rule.pods]] = False
             return False
         self.best, self._standing = placement, value
         self.context.announce(method, placement)

@@ -7,6 +7,7 @@ from kubeplace.solver.search.annealing.annealer import Annealer
 from kubeplace.solver.search.annealing.schedule import heat_at
 from kubeplace.solver.search.annealing.tables import Flattened
 from tests.search.helpers import POOL, context_for, generated
+from tests.support.builders import HOST, REQUIRED, cluster, node, replicated
 
 HOT = heat_at(0.0, 100)._replace(temperature=3.0, push_share=0.1)
 
@@ -38,6 +39,15 @@ def test_the_kernel_keeps_every_rule_but_capacity_as_the_evaluator_sees_it(story
 def test_threads_share_the_move_limit(threads):
     annealer = stirred(context_for(generated(24), "balance", max_moves=9), threads)
     assert 0 < annealer.moves <= 9
+
+
+def test_pods_that_want_their_own_company_found_no_second_node():
+    term = {"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": "pack"}}}
+    pack = replicated("pack", ["a"] * 8, cpu="500m", affinity={"podAffinity": {REQUIRED: [term]}})
+    others = replicated("web", list("bbccdd"), cpu="1500m")
+    context = context_for(cluster([node(name) for name in "abcd"], pack, others), "consolidate")
+    for _ in range(5):
+        assert set(State(context.problem, stirred(context, 1).placement).faults()) <= set(context.problem.resources)
 
 
 def test_threads_give_the_same_placement_each_time():

@@ -236,7 +236,9 @@ def _skew_holds(tables: Tables, board: Board, rule: int, row: int, low: int) -> 
 @inlined
 def _is_joined(tables: Tables, board: Board, rule: int, domain: int) -> bool:
     row = tables.rules[rule, OFFSET] + domain
-    return bool(board.counters[row, OWNERS] == 0 or board.counters[row, ALL] > tables.rules[rule, LIMIT])
+    owners, partners, itself = board.counters[row, OWNERS], board.counters[row, ALL], tables.rules[rule, LIMIT]
+    # Owners that are one another's partners cannot found a domain by arriving together.
+    return bool(owners == 0 or (partners > itself and (tables.is_settled[row] or partners > itself * owners)))
 
 
 @called

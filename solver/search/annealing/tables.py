@@ -46,6 +46,8 @@ class Tables(NamedTuple):
     rules: Integers
     domain_of: Integers
     """Topologies by nodes."""
+    is_settled: Mask
+    """By domain of each rule: a counted pod is there today."""
     strict_returns: bool
     """Going home must break no rule, even one that is broken today."""
 
@@ -63,6 +65,7 @@ class Flattened:
         self._topologies: dict[Topology, int] = {}
         self._rules: list[tuple[int, int, int, int, int]] = []
         self._roles: list[tuple[int, int, int]] = []
+        self._is_settled: list[Mask] = [np.zeros(0, bool)]
         self._wide: list[list[int]] = []
         self.counter_count = 0
         for rule in problem.rules:
@@ -91,6 +94,7 @@ class Flattened:
         index = self._topologies.setdefault(topology, len(self._topologies))
         self._rules.append((kind, index, self.counter_count, topology.size, limit))
         self.counter_count += topology.size
+        self._is_settled.append(topology.count(problem.home[counted])[:-1] > 0)
         owning, counting = (set(problem.class_of[pods].tolist()) for pods in (owners, counted))
         classes = sorted(owning | counting)
         self._roles += [(c, row, OWNER * (c in owning) + COUNTED * (c in counting)) for c in classes]
@@ -136,6 +140,7 @@ class Flattened:
             roles=np.ascontiguousarray(roles[:, 1:]),
             rules=np.array(self._rules, np.int64).reshape(-1, 5),
             domain_of=np.array(domains, np.int64).reshape(-1, problem.node_count + 1),
+            is_settled=np.concatenate(self._is_settled),
             strict_returns=problem.measures(Measure.BROKEN),
         )
 
