@@ -12,6 +12,7 @@ from kubeplace.solver.problem.primitives import Exclusion, Spread
 from kubeplace.solver.problem.problem import Problem
 
 MOST_KINDS = 96
+MOST_CLOSE_LOOKS = 2000
 NO_CAP = 10**6
 
 
@@ -97,10 +98,15 @@ class Aggregate:
     def _reach(self) -> Mask:
         problem = self.problem
         order = np.argsort(self.kind_of, kind="stable")
-        by_kind = np.logical_or.reduceat(problem.masks[:, order], first_of_each(self.kind_of[order]), axis=1)
+        starts = first_of_each(self.kind_of[order])
+        by_kind = np.logical_or.reduceat(problem.masks[:, order], starts, axis=1)
         reach: Mask = by_kind[problem.mask_of[self.classes]]
         for resource in range(self.need.shape[1]):
             reach &= self.need[:, resource, None] <= self.most_room[:, resource]
+        # A look at each node finds more Pending pods hopeless.
+        for row in np.flatnonzero(~self.running)[:MOST_CLOSE_LOOKS].tolist():
+            fits = problem.eligible(self.classes[row]) & (self.need[row] <= self.room).all(axis=1)
+            reach[row] = np.logical_or.reduceat(fits[order], starts)
         pods = np.flatnonzero(problem.movable)
         reach[np.searchsorted(self.classes, problem.class_of[pods]), self.kind_of[problem.home[pods]]] = True
         return reach

@@ -25,7 +25,7 @@ def campaign(
         if has_moves:
             # A first answer, whose fillings also give the linear program a good start.
             admit(packer, budget.share(0.1))
-        refill(packer, items, knowledge, budget.share(0.85))
+        refill(packer, items, knowledge, budget.share(0.7 if has_prices else 0.85))
     for measure, demand in DEMANDS:
         if problem.measures(measure) and not knowledge.meets_bound(measure, packer.best):
             share = budget.share(0.25 if has_prices else 0.55 if has_moves else 1.0)

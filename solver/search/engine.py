@@ -64,7 +64,8 @@ class Engine(Generic[Steps]):
             return
         cells = cell_count(problem)
         if cells > MOST_WHOLE_CELLS:
-            self._search(budget.share(0.85) if _may_stick(problem) else budget)
+            if self.knowledge.proved_tiers(self.best.reached) < len(problem.tiers):
+                self._search(budget.share(0.85) if _may_stick(problem) else budget)
             return
         self.offer(self._descend(self._workable(), budget.share(0.2)))
         if self._solve_whole(budget.share(0.6 if cells <= FEW_CELLS else 0.25)):

@@ -6,7 +6,7 @@ import numpy as np
 
 from kubeplace.solver.problem.arrays import Integers, Placement
 from kubeplace.solver.problem.problem import Measure, Tier
-from kubeplace.solver.problem.tiers import tier_value
+from kubeplace.solver.problem.tiers import leading_tiers, tier_value
 from kubeplace.solver.search import bounds
 from kubeplace.solver.search.aggregate import Aggregate
 from kubeplace.solver.search.budget import Budget
@@ -75,7 +75,10 @@ class Knowledge:
         if not (problem.free.any() or has_choice_of_nodes) or not problem.node_count:
             return self.context.value(tier, placement)
         if tier.measure is Measure.SCORE:
-            return None
+            # Where it is proved that no pod moves or is placed, there is only one placement to score.
+            may_move = problem.movable.any() and Tier(Measure.MOVES) not in leading_tiers(problem)
+            is_alone = is_earlier_proved and not may_move and np.array_equal(placement, problem.home)
+            return self.context.value(tier, placement) if is_alone else None
         if not tier_value(problem, tier, placement):
             return 0
         match tier.measure:

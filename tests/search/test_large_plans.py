@@ -48,6 +48,11 @@ def test_fewer_pods_stay_pending_than_under_the_scheduler(story, goal):
     assert pending.bound <= pending.after < (greedy_schedule(cluster, options).node_of < 0).sum()
 
 
+def test_with_no_pod_pending_fit_proves_that_nothing_should_move():
+    plan = make_plan(generated(60), priced("fit", work_limit=0.01))
+    assert (plan.status, plan.steps) == ("optimal", [])
+
+
 def test_repair_mends_a_lost_zone_in_the_fewest_moves_that_can_be_proved():
     plan = make_plan(generated(60, story="skewed"), priced("repair", work_limit=1))
     broken, moves = plan.objective("broken"), plan.objective("moves")

@@ -22,7 +22,7 @@ def suitable_items(packer: Packer) -> Items | None:
     problem = packer.problem
     if len(problem.free_pods) > MOST_PODS_PER_NODE * problem.node_count or problem.max_moves is not None:
         return None
-    if any(map(problem.measures, (Measure.UNDRAINED, Measure.COST))):
+    if problem.measures(Measure.UNDRAINED):
         return None
     item_of, cap = item_numbers(problem)
     share = np.mean(item_of[problem.class_of[problem.free_pods]] >= 0)
