@@ -32,6 +32,7 @@ class DiskById(Model):
 class AzureDisk(Model):
     disk_name: str = ""
     disk_uri: str = Field(default="", alias="diskURI")
+    kind: str = "Shared"
 
 
 class ISCSIDisk(Model):

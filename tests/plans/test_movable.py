@@ -292,3 +292,13 @@ def test_an_ordered_set_creates_no_pod_after_one_that_is_not_ready(status, queue
     owner = manifest("StatefulSet", "db", 3)
     first = pod("db-0", node="a", owner=owner, labels={"app": "db"}, status=status)
     assert policy_for(owner, first)[1].queued.sum() == queued
+
+
+@pytest.mark.parametrize(("kind", "reason"), [("Managed", None), ("Dedicated", why.UNMANAGED_DISK)])
+def test_a_pod_with_an_unmanaged_azure_disk_stays(kind, reason):
+    disk = {"azureDisk": {"kind": kind, "diskName": "data", "diskURI": "data"}}
+    claim, volume = bound_claim("data")
+    del volume["spec"]["csi"]
+    volume["spec"] |= disk
+    assert reason_for(web(1, claims=["data"]), claim, volume) == reason
+    assert reason_for(web(volumes=[{"name": "data"} | disk])) == reason
