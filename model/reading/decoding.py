@@ -8,6 +8,7 @@ from kubeplace.model.errors import InputError
 from kubeplace.model.objects import KINDS, KubeObject
 from kubeplace.model.reading.documents import DUMP_COMMAND, parse_documents
 from kubeplace.model.reading.fields import Raw
+from kubeplace.model.reading.pages import Pages
 from kubeplace.model.reading.sharing import SharingBuilder
 from kubeplace.model.reading.spelling import SpellingCheck
 from kubeplace.model.reading.validation import cleaned, closest, validate
@@ -21,6 +22,7 @@ class Decoder:
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
+        self.pages = Pages()
         self._builder = SharingBuilder()
         self._spelling = SpellingCheck()
         self._generated_names: Counter[str] = Counter()
@@ -61,6 +63,7 @@ class Decoder:
                 if "items" in value and str(value.get("kind") or "List").endswith("List"):
                     if not isinstance(value["items"], list | None):
                         raise InputError(f"{source}: items: expected a list")
+                    self.pages.add(value, source)
                     yield from self._flatten(value["items"] or [], value, source)
                 elif item := self._object(value, parent, source):
                     yield item

@@ -32,6 +32,7 @@ def cluster_from_objects(objects: Iterable[Raw]) -> Cluster:
     with collector_paused():
         decoder = Decoder()
         decoded = [completed(item, "input") for item in decoder.documents(list(objects), "input")]
+        decoder.pages.check_complete()
         return _assemble(decoded, decoder.warnings)
 
 
@@ -51,6 +52,7 @@ def _decode(paths: Iterable[str | Path], decoder: Decoder) -> list[KubeObject]:
         for file in files:
             source = source_name(file)
             objects += [completed(item, source) for item in decoder.text(read_text(file), source, in_folder=in_folder)]
+    decoder.pages.check_complete()
     if not objects:
         names = ", ".join(map(source_name, given))
         raise InputError(f"{names}: no nodes, pods or workloads found. To get them: {DUMP_COMMAND}")

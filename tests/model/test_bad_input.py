@@ -242,3 +242,52 @@ def test_any_damage_to_the_bytes_gives_a_cluster_or_an_input_error(tmp_path):
         except InputError:
             refused += 1
     assert 500 < refused < 1000
+
+
+def page(names, kind="PodList", version="7", **metadata):
+    return {"kind": kind, "metadata": {"resourceVersion": version} | metadata, "items": [b.pod(name) for name in names]}
+
+
+FIRST, SECOND, LAST = (
+    page("ab", **{"continue": "x", "remainingItemCount": 3}),
+    page("cd", **{"continue": "y", "remainingItemCount": 1}),
+    page("e"),
+)
+UNCOUNTED = page("ab", **{"continue": "x"})
+
+
+def load_pages(pages, folder, dump=json.dumps):
+    for number, each in enumerate(pages):
+        (folder / f"page-{number}.yaml").write_text(dump(each))
+    return load([folder])
+
+
+@pytest.mark.parametrize("dump", [json.dumps, yaml.safe_dump])
+@pytest.mark.parametrize(
+    "pages",
+    [
+        [FIRST],
+        [FIRST, LAST],
+        [UNCOUNTED],
+        [UNCOUNTED, page("e", version="8")],
+        [UNCOUNTED, page("", kind="NodeList")],
+        [page("ab", "List", "", **{"continue": "x"}), page("c", "List", "")],
+    ],
+)
+def test_a_list_that_lacks_a_page_is_refused(pages, dump, tmp_path):
+    with pytest.raises(InputError, match=r"page-0\.yaml: .*next page is missing"):
+        load_pages(pages, tmp_path, dump)
+    with pytest.raises(InputError, match="next page is missing"):
+        cluster_from_objects(pages)
+
+
+@pytest.mark.parametrize(
+    ("pages", "pods"),
+    [
+        ([LAST, FIRST, SECOND], 5),
+        ([UNCOUNTED, LAST], 3),
+        ([page("a", **{"continue": ""}), page("", "EventList", **{"continue": "x"})], 1),
+    ],
+)
+def test_all_pages_of_a_list_are_the_list(pages, pods, tmp_path):
+    assert len(load_pages(pages, tmp_path).pods) == pods
