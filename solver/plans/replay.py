@@ -17,7 +17,7 @@ from kubeplace.solver.plans.verdict import Failure, Rule, Verdict
 from kubeplace.solver.problem.annotations import keep_reason
 from kubeplace.solver.problem.arrays import Placement
 from kubeplace.solver.problem.eviction_policy import EvictionPolicy
-from kubeplace.solver.problem.movable import drained_nodes, floors, max_wave_evictions, wave_limits
+from kubeplace.solver.problem.movable import floors, max_wave_evictions, wave_limits
 
 __all__ = ["Failure", "Rule", "Verdict", "end_placement", "replay"]
 
@@ -160,7 +160,7 @@ class _Replay:
         if options.max_moves is not None and self.plan.moves > options.max_moves:
             yield f"it has {self.plan.moves} moves, and --max-moves is {options.max_moves}"
         tenants = self._tenants()
-        for node in np.flatnonzero(drained_nodes(cluster, options)).tolist():
+        for node in np.flatnonzero(self.policy.drained).tolist():
             if node in tenants:
                 yield f"{cluster.nodes[node].name} is to be drained, and still runs {cluster.pods[tenants[node]].key}"
         freed = [cluster.node_index[name] for name in set(self.plan.freed_nodes)]

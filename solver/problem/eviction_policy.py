@@ -15,6 +15,7 @@ from kubeplace.model.plan import Goal
 from kubeplace.model.selectors import matches, parse_selector
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem import annotations
+from kubeplace.solver.problem.relabelling import Relabelling
 from kubeplace.solver.problem.workloads import find_workloads
 
 ALLOW_KINDS = ("unready", "jobs", "custom-controllers", "local-data", "critical", "single-replica")
@@ -39,7 +40,6 @@ NO_CONTROLLER = Reason("has no controller to recreate it")
 OWNER_MISSING = Reason("has an owner that is missing from the input")
 SCALING_DOWN = Reason("has an owner that is being scaled down or deleted, and would not be replaced")
 PINNED = Reason("has a template that sets nodeName")
-RELABELLED = Reason("would come back with another value of a label that a hard pod rule selects on")
 GATED = Reason("has a template with scheduling gates")
 OTHER_SCHEDULER = Reason("has a scheduler that no profile names")
 CLAIM_MISSING = Reason("has a claim that is missing from the input")
@@ -56,6 +56,10 @@ CUSTOM_CONTROLLER = Reason("has a custom controller", "custom-controllers")
 LOCAL_DATA = Reason("keeps data in a hostPath or emptyDir volume", "local-data")
 CRITICAL = Reason("is system-critical and has no budget", "critical")
 SINGLE_REPLICA = Reason("is its workload's only replica", "single-replica")
+
+
+def relabelled(label: str) -> Reason:
+    return Reason(f"differs from its template in the label {label}, which a hard pod rule or a budget selects on")
 
 
 def is_ordered(controller: Controller | None) -> bool:
@@ -76,6 +80,10 @@ class EvictionPolicy:
         self.workloads = find_workloads(cluster)
         self.daemon = np.array([annotations.is_daemon(pod) for pod in cluster.pods], bool)
         self._guarded_nodes = {node.name for node in cluster.nodes if annotations.protects_its_pods(node)}
+        self.drained = np.zeros(len(cluster.nodes), bool)
+        for text in options.drain:
+            self.drained |= cluster.node_lookup.named(text)
+        self._relabelling = Relabelling(cluster, options.scheduler)
         self._by_shape: dict[int, Reason | None] = {}
 
         running = [cluster.pods[index] for index in np.flatnonzero(self.workloads.running).tolist()]
@@ -121,30 +129,14 @@ class EvictionPolicy:
             return SCALING_DOWN
         if spec.template.spec.node_name:
             return PINNED
-        changed = {key for key, _ in spec.template.metadata.labels.items() - pod.metadata.labels.items()}
-        if changed and changed & self._selected_labels:
-            return RELABELLED
+        if label := self._relabelling.telling_label(pod, controller):
+            return relabelled(label)
         revision = controller.status.update_revision
         # A status that lags behind the spec may name a revision that is no longer the latest.
         is_stale = 0 < controller.status.observed_generation < controller.metadata.generation
         if revision and (is_stale or pod.metadata.labels.get("controller-revision-hash") != revision):
             return OLD_REVISION
         return UNREADY_SET if is_ordered(controller) and self._ready[members] < spec.replicas else None
-
-    @cached_property
-    def _selected_labels(self) -> set[str]:
-        """The label keys that required pod affinity and anti-affinity, or hard spread constraints, read."""
-        cluster, keys = self._cluster, set[str]()
-        examples = np.unique(cluster.shape_of, return_index=True)[1].tolist()
-        templates = [controller.spec.template.spec for controller in cluster.controllers.values()]
-        for spec in [cluster.pods[pod].spec for pod in examples] + templates:
-            spreads = [item for item in spec.topology_spread_constraints if item.when_unsatisfiable == "DoNotSchedule"]
-            terms = spec.affinity.pod_affinity.required + spec.affinity.pod_anti_affinity.required
-            for selector in filter(None, [item.label_selector for item in spreads] + [t.label_selector for t in terms]):
-                keys.update(selector.match_labels, (requirement.key for requirement in selector.match_expressions))
-            keys.update(key for item in spreads for key in item.match_label_keys)
-            keys.update(key for term in terms for key in term.match_label_keys + term.mismatch_label_keys)
-        return keys
 
     def _replacement_reason(self, index: int) -> Reason | None:
         pod, claims = self._cluster.replacement(index), self._cluster.claims
@@ -195,7 +187,9 @@ class EvictionPolicy:
             yield LOCAL_DATA
         if pod.spec.priority >= SYSTEM_CRITICAL and not self.budgets.of(index):
             yield CRITICAL
-        if options.goal is Goal.BALANCE and self._serves_alone(index):
+        # A better score is not worth an outage, but a drain leaves no choice.
+        must_leave = options.drain and self.drained[self._cluster.node_of[index]]
+        if options.goal is Goal.BALANCE and not must_leave and self._serves_alone(index):
             yield SINGLE_REPLICA
 
     def _serves_alone(self, index: int) -> bool:

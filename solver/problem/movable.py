@@ -78,7 +78,7 @@ def movability(cluster: Cluster, options: Options) -> Movability:
         wave_limits=wave_limits(cluster, policy, movable),
         max_wave_evictions=max_wave_evictions(options, policy.workloads),
         keep_reason=[keep_reason(node) for node in cluster.nodes],
-        drained=drained_nodes(cluster, options),
+        drained=policy.drained,
         floors=floors(cluster, options),
     )
 
@@ -141,13 +141,6 @@ def wave_limits(cluster: Cluster, policy: EvictionPolicy, movable: Mask) -> list
 
 def max_wave_evictions(options: Options, workloads: Workloads) -> int:
     return options.max_wave_evictions or max(10, int(workloads.running.sum()) // 10)
-
-
-def drained_nodes(cluster: Cluster, options: Options) -> Mask:
-    drained = np.zeros(len(cluster.nodes), bool)
-    for text in options.drain:
-        drained |= cluster.node_lookup.named(text)
-    return drained
 
 
 def floors(cluster: Cluster, options: Options) -> list[tuple[Mask, int]]:

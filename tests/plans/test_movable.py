@@ -3,11 +3,25 @@ import pytest
 from kubeplace.model.budgets import Budgets
 from kubeplace.model.errors import InputError
 from kubeplace.model.plan import Goal
+from kubeplace.solver.greedy.config import scheduler_config_from
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem import eviction_policy as why
 from kubeplace.solver.problem.movable import movability
 from tests.plans.helpers import UNREADY, edit
-from tests.support.builders import apart_from, bound_claim, budget, cluster, kube, manifest, node, pod, replicated
+from tests.support.builders import (
+    ZONE,
+    apart_from,
+    bound_claim,
+    budget,
+    close_to,
+    cluster,
+    kube,
+    manifest,
+    node,
+    pod,
+    replicated,
+    spread,
+)
 
 AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
 SCRATCH = [{"name": "scratch", "emptyDir": {}}]
@@ -137,8 +151,69 @@ def test_a_pod_stays_if_a_hard_rule_would_read_its_replacement_differently():
     parts = web(labels={"role": "leader"})
     parts[0]["spec"]["template"]["metadata"]["labels"]["role"] = "follower"
     shuns_followers = apart_from("web", labelSelector={"matchLabels": {"role": "follower"}})
-    assert reason_for(parts, pod("other", affinity=shuns_followers)) == why.RELABELLED
+    assert reason_for(parts, pod("other", affinity=shuns_followers)) == why.relabelled("role")
     assert reason_for(parts, pod("other", affinity=apart_from("web"))) is None
+
+
+def promoted(labels=None, **fields):
+    """web-0 has labels that its template lacks."""
+    return changed(web(**fields), 1, "metadata", labels={"app": "web"} | (labels or {"role": "primary"}))
+
+
+def selecting(**labels):
+    return {"labelSelector": {"matchLabels": labels}}
+
+
+def budget_over(**labels):
+    return budget("web", maxUnavailable=1, selector={"matchLabels": labels})
+
+
+PRIMARY = selecting(role="primary")
+NOT_PRIMARY = {"labelSelector": {"matchExpressions": [{"key": "role", "operator": "NotIn", "values": ["primary"]}]}}
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [promoted(), pod("other", node="a", affinity=close_to("web", **PRIMARY))],
+        [promoted(), pod("other", affinity=apart_from("web", **NOT_PRIMARY))],
+        [promoted(), pod("other", namespace="shop", affinity=close_to("web", namespaceSelector={}, **PRIMARY))],
+        [promoted(), pod("other", topologySpreadConstraints=[spread("web", **PRIMARY)])],
+        [promoted(), budget_over(app="web", role="primary")],
+        [promoted({"role": "primary", "tier": "db"}), budget_over(role="primary", tier="db")],
+        promoted(topologySpreadConstraints=[spread("web", matchLabelKeys=["role"])]),
+    ],
+)
+def test_a_pod_stays_if_a_hard_rule_or_a_budget_selects_on_a_label_that_its_template_lacks(parts):
+    assert reason_for(parts, allow=frozenset(why.ALLOW_KINDS)) == why.relabelled("role")
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [promoted(), budget_over(app="web"), pod("other", affinity=close_to("web"))],
+        [promoted({"role": "replica"}), budget_over(role="primary")],
+        [promoted(), budget_over(app="db", role="primary")],
+        [promoted(), pod("other", namespace="shop", affinity=close_to("web", **PRIMARY))],
+        [promoted(), pod("other", topologySpreadConstraints=[spread("web", hard=False, **PRIMARY)])],
+        [
+            promoted({"apps.kubernetes.io/pod-index": "0"}, kind="StatefulSet"),
+            pod("other", affinity=close_to("web", **selecting(**{"apps.kubernetes.io/pod-index": "0"}))),
+        ],
+    ],
+)
+def test_a_label_that_decides_nothing_or_that_the_controller_adds_holds_no_pod(parts):
+    assert reason_for(parts) is None
+
+
+@pytest.mark.parametrize(("when", "reason"), [("DoNotSchedule", why.relabelled("role")), ("ScheduleAnyway", None)])
+def test_a_services_selector_counts_where_the_default_constraints_are_hard(when, reason):
+    constraints = [{"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": when}]
+    arguments = {"name": "PodTopologySpread", "args": {"defaultingType": "List", "defaultConstraints": constraints}}
+    header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    config = scheduler_config_from(header | {"profiles": [{"pluginConfig": [arguments]}]})
+    service = kube("Service", "primary", spec={"selector": {"role": "primary"}})
+    assert reason_for(promoted(), service, scheduler=config) == reason
 
 
 def test_do_not_disrupt_on_a_node_protects_its_pods():
@@ -169,6 +244,11 @@ def test_only_its_own_kind_of_allow_lifts_a_default(parts, kind):
 def test_balance_does_not_restart_an_only_replica_unless_allowed():
     assert reason_for(web(1), goal=Goal.BALANCE) == why.SINGLE_REPLICA
     assert reason_for(web(1), goal=Goal.BALANCE, allow=frozenset(["single-replica"])) is None
+
+
+@pytest.mark.parametrize(("drained", "reason"), [("a", None), ("b", why.SINGLE_REPLICA)])
+def test_balance_moves_an_only_replica_off_a_drained_node(drained, reason):
+    assert reason_for(web(1), goal=Goal.BALANCE, nodes=[node("a"), node("b")], drain=(drained,)) == reason
 
 
 def test_solve_moves_nothing():
