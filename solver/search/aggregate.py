@@ -37,6 +37,8 @@ class Aggregate:
         self.running = problem.running[self.classes]
         self.residents = np.bincount(problem.home[problem.movable], minlength=problem.node_count)
         """By node: the pods on it today that may move."""
+        self.resident_rows = np.searchsorted(self.classes, problem.class_of[problem.movable])
+        """For each such pod, its class's row."""
         self.room = self._room()
         self.resource_of = list(range(len(problem.resources)))
         """For each column of `need` and `room`, the resource that it measures."""
@@ -107,8 +109,7 @@ class Aggregate:
         for row in np.flatnonzero(~self.running)[:MOST_CLOSE_LOOKS].tolist():
             fits = problem.eligible(self.classes[row]) & (self.need[row] <= self.room).all(axis=1)
             reach[row] = np.logical_or.reduceat(fits[order], starts)
-        pods = np.flatnonzero(problem.movable)
-        reach[np.searchsorted(self.classes, problem.class_of[pods]), self.kind_of[problem.home[pods]]] = True
+        reach[self.resident_rows, self.kind_of[problem.home[problem.movable]]] = True
         return reach
 
     @cached_property

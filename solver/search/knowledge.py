@@ -1,6 +1,7 @@
 """What is known about the best possible plan, from the whole model's proof and from relaxations."""
 
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from kubeplace.solver.search.aggregate import Aggregate
 from kubeplace.solver.search.budget import Budget
 from kubeplace.solver.search.context import Context
 from kubeplace.solver.search.relaxation import Relaxation, Valuation
+from kubeplace.solver.search.tolls import Appraisal, appraise
 from kubeplace.solver.search.whole import Proof
 
 
@@ -24,6 +26,7 @@ class Knowledge:
         self.fewest_moves: dict[int, int] = {}
         """For plans that leave so many free pods Pending, or fewer."""
         self._valuations: dict[bytes, Valuation] = {}
+        self._appraisals: dict[bytes, Appraisal] = {}
 
     @cached_property
     def aggregate(self) -> Aggregate:
@@ -35,6 +38,12 @@ class Knowledge:
                 self._budget.share(0.2)
             )
         return self._valuations[key]
+
+    def appraisal(self, required: Integers) -> Appraisal:
+        if (key := required.tobytes()) not in self._appraisals:
+            start = self._valuation(required)
+            self._appraisals[key] = appraise(self.aggregate, required, start, self._budget.share(0.1))
+        return self._appraisals[key]
 
     @cached_property
     def fewest_pending(self) -> int:
@@ -111,6 +120,8 @@ class Knowledge:
         if is_earlier_proved and np.array_equal(aggregate.placed(placement), placeable):
             required = placeable * ~problem.daemon[aggregate.classes]
         least = bounds.least_price(aggregate, required, self._valuation(required), move_price)
+        if move_price:
+            least = max(least, ceil(self.appraisal(required).least_cost))
         if is_earlier_proved and self._meets_proof(placement, problem.tiers.index(Tier(Measure.COST))):
             return max(least, self.proof.least_price)
         return least

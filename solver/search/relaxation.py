@@ -26,6 +26,8 @@ class Valuation:
     pod: Floats
     """By free class; infinite if it fits nowhere."""
     node: Floats
+    resource: Floats
+    """By kind and column of the aggregate: the price of one unit."""
     left_out: Floats
     """By free class: the share of its pods that the program left without a node."""
 
@@ -109,6 +111,7 @@ class Relaxation:
         return Valuation(
             pod=np.where(aggregate.reach, by_kind, np.inf).min(axis=1) * (1 - ROUNDING),
             node=(aggregate.room * resource_price[aggregate.kind_of]).sum(axis=1) + seats[aggregate.kind_of],
+            resource=resource_price,
             left_out=left_out[self.item_of],
         )
 
