@@ -3,7 +3,7 @@
 import copy
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kubeplace.model import objects as k8s
-from kubeplace.model import replacement
 from kubeplace.model.collector import collector_paused
 from kubeplace.model.defaults import Admission
 from kubeplace.model.fingerprint import fingerprint
 from kubeplace.model.lookup import Indices, NodeLookup, PodLookup, read_only
 from kubeplace.model.objects import Controller, KubeObject, LabelSelector, Node, Pod
+from kubeplace.model.replacement import Succession
 from kubeplace.model.requests import Requests, RequestTable, is_tracked
 from kubeplace.model.selectors import matches
-from kubeplace.model.shapes import shape_key
+from kubeplace.model.shapes import Shapes
 
 DEFAULT_VERSION = (1, 34, 3)
 OLDEST_VERSION = (1, 30, 0)
@@ -74,9 +74,11 @@ class Cluster:
         }
         """Kinds that the snapshot could not list, each with the cause. Their absence proves nothing."""
 
-        self._shapes: dict[Hashable, int] = {}
+        self._shapes = Shapes()
         self._replacements: dict[int, Pod] = {}
+        self._replacement_shapes: dict[int, int] = {}
         self._spec_changes: dict[int, dict[str, Any]] = {}
+        self._successions: dict[int, Succession | None] = {}
 
     def _by_key(self, model: type[Object]) -> dict[str, Object]:
         return {item.key: item for item in self._by_type[model]}
@@ -184,16 +186,26 @@ class Cluster:
     @cached_property
     def shape_of(self) -> Indices:
         """Pods with the same number are interchangeable for every filter, score and selector. Numbers start at 0."""
-        shapes = self._shapes
         with collector_paused():
-            return read_only(np.array([shapes.setdefault(shape_key(pod), len(shapes)) for pod in self.pods], np.int32))
+            return read_only(np.array(list(map(self._shapes.number, self.pods)), np.int32))
+
+    @cached_property
+    def family_of(self) -> Indices:
+        """Pods with the same number differ at most in their requests and limits. Numbers start at 0."""
+        shapes = self.shape_of
+        return read_only(np.array(self._shapes.family, np.int32)[shapes])
+
+    def family(self, shape: int) -> int:
+        return self._shapes.family[shape]
 
     def replacement_shape(self, pod: int) -> int:
         """The shape of the pod's replacement, numbered with `shape_of`."""
-        shape, successor = int(self.shape_of[pod]), self.replacement(pod)
-        return (
-            shape if successor is self.pods[pod] else self._shapes.setdefault(shape_key(successor), len(self._shapes))
-        )
+        shape, successor = self.shape_of.item(pod), self.replacement(pod)
+        if successor is self.pods[pod]:
+            return shape
+        if shape not in self._replacement_shapes:
+            self._replacement_shapes[shape] = self._shapes.number(successor)
+        return self._replacement_shapes[shape]
 
     def owner_of(self, item: KubeObject) -> Controller | None:
         """The object's controlling owner, if it is a built-in controller and in the input."""
@@ -217,23 +229,23 @@ class Cluster:
         return found
 
     def _replacement(self, index: int) -> Pod:
-        pod, shape = self.pods[index], int(self.shape_of[index])
+        pod, shape = self.pods[index], self.shape_of.item(index)
         if shape not in self._spec_changes:
-            self._spec_changes[shape] = self._changes(pod)
+            family = self.family(shape)
+            if family not in self._successions:
+                self._successions[family] = self._succession(pod)
+            succession = self._successions[family]
+            self._spec_changes[shape] = succession.spec_changes(pod) if succession else {}
         changes = self._spec_changes[shape]
         if not changes:
             return pod
         status = pod.status.replace(container_statuses=(), init_container_statuses=())
         return pod.replace(spec=pod.spec.replace(**changes), status=status)
 
-    def _changes(self, pod: Pod) -> dict[str, Any]:
+    def _succession(self, pod: Pod) -> Succession | None:
         controller = self.owner_of(pod)
         # A DaemonSet adds to its template for each node, and its pods never move.
         if controller is None or controller.kind == "DaemonSet" or not controller.spec.template.spec.containers:
-            return {}
+            return None
         template = self.admission.pod_spec(controller.spec.template.spec, pod.namespace, pod.metadata.labels)
-        changes = replacement.spec_changes(pod, template)
-        own = {claim.metadata.name for claim in controller.spec.volume_claim_templates}
-        if (volumes := replacement.volumes(pod.spec, template, own)) != pod.spec.volumes:
-            changes["volumes"] = volumes
-        return changes
+        return Succession(pod, template, {claim.metadata.name for claim in controller.spec.volume_claim_templates})

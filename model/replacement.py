@@ -4,6 +4,7 @@ It comes from the template, but admission webhooks that kubeplace cannot see hav
 the next one. So the replacement is held to the demands of both.
 """
 
+from operator import attrgetter
 from typing import Any
 
 from kubeplace.model.defaults import NODE_FAILURES, merge_label_keys
@@ -23,23 +24,33 @@ from kubeplace.model.objects import (
 from kubeplace.model.requests import added, is_extended, larger, resized, total_requests
 
 
-def spec_changes(pod: Pod, template: PodSpec) -> dict[str, Any]:
-    """The fields of the pod's spec that differ in its replacement. `template` has been through admission."""
-    live = merge_label_keys(pod.spec, pod.metadata.labels)
-    wanted = {
-        "node_selector": live.node_selector | template.node_selector,
-        "affinity": _affinity(live.affinity, template.affinity),
-        "tolerations": _tolerations(live, template),
-        "topology_spread_constraints": _spread(live, template),
-        "scheduling_gates": template.scheduling_gates,
-        **_requests(pod, template),
-    }
-    if template.scheduler_name != DEFAULT_SCHEDULER:
-        wanted["scheduler_name"] = template.scheduler_name
+class Succession:
+    """From the pods of one family to their replacements. `template` has been through admission."""
+
+    def __init__(self, example: Pod, template: PodSpec, from_claim_templates: set[str]) -> None:
+        live = merge_label_keys(example.spec, example.metadata.labels)
+        wanted = {
+            "node_selector": live.node_selector | template.node_selector,
+            "affinity": _affinity(live.affinity, template.affinity),
+            "topology_spread_constraints": _spread(live, template),
+            "scheduling_gates": template.scheduling_gates,
+            "volumes": _volumes(live, template, from_claim_templates),
+        }
+        if template.scheduler_name != DEFAULT_SCHEDULER:
+            wanted["scheduler_name"] = template.scheduler_name
+        self._template, self._common = template, _differing(wanted, live)
+
+    def spec_changes(self, pod: Pod) -> dict[str, Any]:
+        """The fields of the pod's spec that differ in its replacement."""
+        wanted = {"tolerations": _tolerations(pod.spec, self._template), **_requests(pod, self._template)}
+        return self._common | _differing(wanted, pod.spec)
+
+
+def _differing(wanted: dict[str, Any], live: PodSpec) -> dict[str, Any]:
     return {field: value for field, value in wanted.items() if value != getattr(live, field)}
 
 
-def volumes(live: PodSpec, template: PodSpec, from_claim_templates: set[str]) -> tuple[Volume, ...]:
+def _volumes(live: PodSpec, template: PodSpec, from_claim_templates: set[str]) -> tuple[Volume, ...]:
     """The pod's volumes, with those that the template has added or changed."""
     new = {v.name: v for v in template.volumes if v.name not in from_claim_templates}
     return tuple(({volume.name: volume for volume in live.volumes} | new).values()) if new else live.volumes
@@ -58,16 +69,17 @@ def _with_ports(containers: tuple[Container, ...], ports: set[ContainerPort]) ->
     return first.replace(ports=(*first.ports, *sorted(ports, key=repr))), *containers[1:]
 
 
+_sizes = attrgetter("containers", "init_containers", "resources", "overhead")
+
+
 def _requests(pod: Pod, template: PodSpec) -> dict[str, Any]:
     """Takes the containers of one side, and adds to the overhead whatever the other side requests beyond them."""
     live, held = pod.spec, resized(pod)
-    if not held and all(
-        getattr(live, field) == getattr(template, field)
-        for field in ("containers", "init_containers", "resources", "overhead")
-    ):
+    if not held and _sizes(live) == _sizes(template):
         return {}
     of_live, of_template = total_requests(live), total_requests(template)
-    most = larger(larger(of_live, of_template), total_requests(pod.spec, held))
+    most = larger(of_live, of_template)
+    most = larger(most, total_requests(live, held)) if held else most
     grows = any(amount > of_live.get(name, 0) for name, amount in of_template.items())
     base, has = (template, of_template) if grows or _host_ports(template) - _host_ports(live) else (live, of_live)
     shortfall = {name: amount - has.get(name, 0) for name, amount in most.items() if amount > has.get(name, 0)}

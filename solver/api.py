@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from kubeplace.model.cluster import Cluster
+from kubeplace.model.collector import collector_slowed
 from kubeplace.model.errors import InputError
 from kubeplace.model.plan import Goal, Plan, read_plan
 from kubeplace.model.prices import read_prices
@@ -50,6 +51,7 @@ SECONDS_TO_EXPLAIN = 4.0
 Progress = Callable[[str], None] | None
 
 
+@collector_slowed()
 def solve(
     cluster: Cluster,
     options: Options = DEFAULTS,
@@ -82,11 +84,13 @@ def solve(
     return planner(deadline.limit(options)) if offer else search(cluster, options, started=started)
 
 
+@collector_slowed()
 def verify(cluster: Cluster, plan: Plan | None = None, options: Options = DEFAULTS) -> Verification:
     """Replays the plan through the reference scheduler. Without one, audits the running pods."""
     return verify_cluster(cluster, options) if plan is None else verify_plan(cluster, plan, options)
 
 
+@collector_slowed()
 def compare(
     cluster: Cluster, options: Options = DEFAULTS, *, started: float | None = None, progress: Progress = None
 ) -> comparing.Comparison:
@@ -97,6 +101,7 @@ def compare(
     return comparing.compare(cluster, options, lambda each: make_plan(cluster, each, progress=progress), deadline)
 
 
+@collector_slowed()
 def simulate(
     cluster: Cluster,
     options: Options = DEFAULTS,
@@ -110,6 +115,7 @@ def simulate(
     return Simulator(cluster, options, Deadline.of(options, started).share(0.9), preemption, sampling).lose(lose)
 
 
+@collector_slowed()
 def simulate_each(
     cluster: Cluster,
     label: str,
@@ -125,6 +131,7 @@ def simulate_each(
     return simulator.lose_each(label, progress)
 
 
+@collector_slowed()
 def explain_pod(
     cluster: Cluster, pod: str, options: Options = DEFAULTS, *, started: float | None = None
 ) -> explaining.PodExplanation:
@@ -132,11 +139,13 @@ def explain_pod(
     return explaining.explain_pod(cluster, options, pod, Deadline.of(options, started, SECONDS_TO_EXPLAIN))
 
 
+@collector_slowed()
 def explain_node(cluster: Cluster, node: str, options: Options = DEFAULTS) -> explaining.NodeExplanation:
     """What keeps the node from being freed."""
     return explaining.explain_node(cluster, options, node)
 
 
+@collector_slowed()
 def headroom(
     cluster: Cluster,
     workload: str,

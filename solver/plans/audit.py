@@ -46,11 +46,11 @@ class Auditor:
         self._repelled_by: dict[Term, list[int]] = defaultdict(list)
         self._drawn_by: dict[tuple[Term, ...], list[int]] = defaultdict(list)
         self._today: dict[Hashable, BrokenRule] | None = None
-        by_shape: dict[int, list[int]] = defaultdict(list)
-        shapes = cluster.shape_of.tolist()
+        by_family: dict[int, list[int]] = defaultdict(list)
+        families = cluster.family_of.tolist()
         for pod in np.flatnonzero(cluster.node_of >= 0).tolist():
-            by_shape[shapes[pod]].append(pod)
-        self._alike = [pods for pods in by_shape.values() if not cluster.pods[pods[0]].terminating]
+            by_family[families[pod]].append(pod)
+        self._alike = [pods for pods in by_family.values() if not cluster.pods[pods[0]].terminating]
         for pods in self._alike:
             ties = self.ties.today(pods[0])
             self._spreads.update(dict.fromkeys(ties.spreads))

@@ -29,11 +29,11 @@ class Ties(NamedTuple):
 
 
 class TieReader:
-    """Reads each shape of pod once, leaving out the rules whose filter its profile turns off."""
+    """Reads each family of pods once, leaving out the rules whose filter its profile turns off."""
 
     def __init__(self, cluster: Cluster, config: SchedulerConfig) -> None:
         self._cluster, self._config = cluster, config
-        self._by_shape: dict[int, Ties] = {}
+        self._by_family: dict[int, Ties] = {}
 
     def today(self, pod: int) -> Ties:
         return self._cached(self._cluster.shape_of.item(pod), self._cluster.pods[pod])
@@ -45,9 +45,10 @@ class TieReader:
         return self._cached(self._cluster.replacement_shape(pod), self._cluster.replacement(pod))
 
     def _cached(self, shape: int, pod: Pod) -> Ties:
-        if shape not in self._by_shape:
-            self._by_shape[shape] = self._read(pod)
-        return self._by_shape[shape]
+        family = self._cluster.family(shape)
+        if family not in self._by_family:
+            self._by_family[family] = self._read(pod)
+        return self._by_family[family]
 
     def _read(self, pod: Pod) -> Ties:
         cluster, profile = self._cluster, self._config.profile_for(pod)

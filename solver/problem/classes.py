@@ -1,19 +1,22 @@
-"""Sorts pods into classes that no filter, score or policy tells apart."""
+"""Sorts pods into classes that no filter, score or policy tells apart, and the classes into families."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.objects import Pod
 from kubeplace.solver.greedy.config import Profile, SchedulerConfig
-from kubeplace.solver.problem.arrays import Integers, Pods, group, number
+from kubeplace.solver.problem.arrays import Integers, Mask, Pods, group, number
 from kubeplace.solver.problem.movable import Movability
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class PodClass:
+class Family:
+    """Classes that no rule tells apart, but for that of resources. Never read requests from its example."""
+
     index: int
     members: Pods
     example: int
@@ -23,7 +26,6 @@ class PodClass:
     profile: Profile | None
     free: bool
     running: bool
-    misplaced: int
 
     @property
     def versions(self) -> tuple[Pod, ...]:
@@ -41,32 +43,47 @@ class PodClass:
         return self.running and not self.live.terminating and self.obeys(plugin)
 
 
-def pod_classes(cluster: Cluster, config: SchedulerConfig, movability: Movability) -> tuple[Integers, list[PodClass]]:
-    """Each pod's class, and the classes."""
-    free = movability.movable | movability.queued
-    misplaced = _misplaced(cluster, config)
-    traits = [cluster.shape_of, free, cluster.node_of >= 0, movability.daemon, movability.reluctance, misplaced]
+class Classes(NamedTuple):
+    """By class."""
+
+    example: Pods
+    family: Integers
+    misplaced: Integers
+
+
+def sort_pods(
+    cluster: Cluster, config: SchedulerConfig, movability: Movability
+) -> tuple[Integers, Classes, list[Family]]:
+    """Each pod's class, the classes and the families."""
+    free, misplaced = movability.movable | movability.queued, _misplaced(cluster, config)
+    arriving_family, movable = cluster.family_of.copy(), np.flatnonzero(movability.movable).tolist()
+    arriving_family[movable] = [cluster.family(cluster.replacement_shape(pod)) for pod in movable]
+    traits: list[Integers | Mask] = [cluster.family_of, arriving_family, free, cluster.node_of >= 0, movability.daemon]
     if any(profile.custom for profile in config.profiles):
         # A user's plugin may read what shapes leave out.
         traits.append(np.where(free, np.arange(len(free)), -1))
-    class_of = number(zip(*(trait.tolist() for trait in traits), strict=True))
-    classes = []
-    for index, members in enumerate(group(class_of, int(class_of.max(initial=-1)) + 1)):
-        pod = int(members[0])
+    family_of = _number(traits)
+    families = []
+    for index, members in enumerate(group(family_of, int(family_of.max(initial=-1)) + 1)):
+        pod = members.item(0)
         live = cluster.pods[pod]
         arriving = cluster.replacement(pod) if movability.movable[pod] else live
         profile, running = config.profile_for(arriving), bool(live.spec.node_name)
-        classes.append(
-            PodClass(index, members, pod, live, arriving, profile, bool(free[pod]), running, int(misplaced[pod]))
-        )
-    return class_of, classes
+        families.append(Family(index, members, pod, live, arriving, profile, bool(free[pod]), running))
+    class_of = _number([family_of, cluster.shape_of, movability.reluctance, misplaced])
+    example = np.unique(class_of, return_index=True)[1]
+    return class_of, Classes(example, family_of[example], misplaced[example]), families
+
+
+def _number(traits: list[Integers | Mask]) -> Integers:
+    return number(zip(*(trait.tolist() for trait in traits), strict=True))
 
 
 def _misplaced(cluster: Cluster, config: SchedulerConfig) -> Integers:
     """By pod: one if its node fails its node affinity, and one if that node has a NoExecute taint against it."""
     lookup, misplaced = cluster.node_lookup, np.zeros(len(cluster.pods), np.int64)
-    shapes = np.where(cluster.node_of >= 0, cluster.shape_of, -1)
-    for pods in filter(len, group(shapes, int(shapes.max(initial=-1)) + 1)):
+    families = np.where(cluster.node_of >= 0, cluster.family_of, -1)
+    for pods in filter(len, group(families, int(families.max(initial=-1)) + 1)):
         pod = cluster.pods[pods[0]]
         profile = config.profile_for(pod)
         if profile is None or pod.terminating:

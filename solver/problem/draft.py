@@ -1,4 +1,4 @@
-"""The problem while it is being translated. Each rule's translation reads the classes and adds primitives."""
+"""The problem while it is being translated. Each rule's translation reads the families and adds primitives."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from kubeplace.model.cluster import Cluster
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem.arrays import NO_PODS, Integers, Mask, Pods
-from kubeplace.solver.problem.classes import PodClass, pod_classes
+from kubeplace.solver.problem.classes import Family, sort_pods
 from kubeplace.solver.problem.movable import Movability
 from kubeplace.solver.problem.primitives import Exclusion, Rule, SharedUnit, Topology
 
@@ -23,15 +23,15 @@ class Resource(NamedTuple):
     checked: Mask
 
 
-def pods_of(classes: Iterable[PodClass]) -> Pods:
-    return np.sort(np.concatenate([NO_PODS, *(pod_class.members for pod_class in dict.fromkeys(classes))]))
+def pods_of(families: Iterable[Family]) -> Pods:
+    return np.sort(np.concatenate([NO_PODS, *(family.members for family in dict.fromkeys(families))]))
 
 
 class Draft:
     def __init__(self, cluster: Cluster, options: Options, movability: Movability) -> None:
         self.cluster, self.options, self.movability = cluster, options, movability
         self.version = options.scheduler.version_for(cluster)
-        self.class_of, self.classes = pod_classes(cluster, options.scheduler, movability)
+        self.class_of, self.classes, self.families = sort_pods(cluster, options.scheduler, movability)
         self.is_free: Mask = movability.movable | movability.queued
         """By pod."""
         self.resources: list[Resource] = []
@@ -39,7 +39,8 @@ class Draft:
         self.shared_units: list[SharedUnit] = []
         self.exact = True
         """A translation that is stricter than Kubernetes clears this."""
-        self.mask_of = np.zeros(len(self.classes), np.int64)
+        self.mask_of = np.zeros(len(self.families), np.int64)
+        """By family."""
         self.true_mask_of = self.mask_of.copy()
         """Without what `narrow` has taken away."""
         self.set_aside = np.zeros_like(cluster.allocatable)
@@ -57,22 +58,20 @@ class Draft:
             self.masks.append(mask)
         return index
 
-    def eligible(self, pod_class: PodClass) -> Mask:
-        return self.masks[self.mask_of.item(pod_class.index)]
+    def eligible(self, family: Family) -> Mask:
+        return self.masks[self.mask_of.item(family.index)]
 
-    def restrict(self, pod_class: PodClass, nodes: Mask) -> None:
-        """The class's pods arrive only on these nodes."""
-        index = pod_class.index
+    def restrict(self, family: Family, nodes: Mask) -> None:
+        """The family's pods arrive only on these nodes."""
+        index = family.index
         is_narrowed = self.mask_of[index] != self.true_mask_of[index]
         self.true_mask_of[index] = self._intern(self.masks[self.true_mask_of[index]] & nodes)
-        self.mask_of[index] = (
-            self._intern(self.eligible(pod_class) & nodes) if is_narrowed else self.true_mask_of[index]
-        )
+        self.mask_of[index] = self._intern(self.eligible(family) & nodes) if is_narrowed else self.true_mask_of[index]
 
-    def narrow(self, pod_class: PodClass, nodes: Mask) -> None:
+    def narrow(self, family: Family, nodes: Mask) -> None:
         """Like `restrict`, where Kubernetes would allow more."""
-        if (self.eligible(pod_class) & ~nodes).any():
-            self.mask_of[pod_class.index] = self._intern(self.eligible(pod_class) & nodes)
+        if (self.eligible(family) & ~nodes).any():
+            self.mask_of[family.index] = self._intern(self.eligible(family) & nodes)
             self.exact = False
 
     def topology(self, key: str, eligible: bytes | None = None) -> Topology:
@@ -95,8 +94,8 @@ class Draft:
         if len(owners) and len(others) and len(rule.pods) > 1:
             self.add(rule)
 
-    def applies(self, plugin: str, classes: Iterable[PodClass]) -> bool:
-        """Whether to apply a plugin's rule to these classes, which is so if any that may be placed runs the plugin."""
-        verdicts = {pod_class.obeys(plugin) for pod_class in classes if pod_class.free}
+    def applies(self, plugin: str, families: Iterable[Family]) -> bool:
+        """Whether to apply a plugin's rule to these families, which is so if any that may be placed runs the plugin."""
+        verdicts = {family.obeys(plugin) for family in families if family.free}
         self.exact &= len(verdicts) < 2
         return True in verdicts

@@ -62,11 +62,11 @@ def translate(cluster: Cluster, options: Options, movability: Movability) -> Pro
     draft = Draft(cluster, options, movability)
     for translation in TRANSLATIONS:
         translation(draft)
-    example = np.array([pod_class.example for pod_class in draft.classes], np.int64)
-    for pod_class in draft.classes if movability.drained.any() else ():
-        if not movability.daemon[pod_class.example]:
-            draft.restrict(pod_class, ~movability.drained)
+    for family in draft.families if movability.drained.any() else ():
+        if not movability.daemon[family.example]:
+            draft.restrict(family, ~movability.drained)
 
+    example = draft.classes.example
     masks, mask_of = _used_masks(draft, draft.mask_of)
     level = _priority_levels(draft)
     prices = _prices(cluster, options)
@@ -82,7 +82,7 @@ def translate(cluster: Cluster, options: Options, movability: Movability) -> Pro
         daemon=movability.daemon[example],
         level=level,
         reluctance=movability.reluctance[example],
-        misplaced=np.array([pod_class.misplaced for pod_class in draft.classes], np.int64),
+        misplaced=draft.classes.misplaced,
         mask_of=mask_of,
         need=np.column_stack([resource.need for resource in draft.resources]),
         held=np.column_stack([resource.held for resource in draft.resources]),
@@ -108,7 +108,7 @@ def translate(cluster: Cluster, options: Options, movability: Movability) -> Pro
 
 
 def _used_masks(draft: Draft, mask_of: Integers) -> tuple[Mask, Integers]:
-    used, renumbered = np.unique(mask_of, return_inverse=True)
+    used, renumbered = np.unique(mask_of[draft.classes.family], return_inverse=True)
     return np.array([draft.masks[mask] for mask in used], bool).reshape(len(used), len(draft.cluster.nodes)), renumbered
 
 
@@ -124,11 +124,11 @@ def _narrowed(problem: Problem, draft: Draft) -> Problem:
 
 
 def _priority_levels(draft: Draft) -> Integers:
-    queued = [pod_class for pod_class in draft.classes if pod_class.free and not pod_class.running]
-    level = np.full(len(draft.classes), -1)
-    urgency = [-pod_class.live.spec.priority for pod_class in queued]
-    level[[pod_class.index for pod_class in queued]] = np.unique(urgency, return_inverse=True)[1]
-    return level
+    queued = [family for family in draft.families if family.free and not family.running]
+    level = np.full(len(draft.families), -1)
+    urgency = [-family.live.spec.priority for family in queued]
+    level[[family.index for family in queued]] = np.unique(urgency, return_inverse=True)[1]
+    return level[draft.classes.family]
 
 
 def _prices(cluster: Cluster, options: Options) -> Floats:

@@ -87,8 +87,9 @@ def test_the_version_is_the_newest_kubelets(kubelets, version):
     ],
 )
 def test_pods_share_a_shape_only_if_no_rule_can_tell_them_apart(other, alike):
-    first, second = b.cluster(b.node("a"), b.pod("p"), b.pod("q", **other)).shape_of
-    assert (first == second) == alike
+    cluster = b.cluster(b.node("a"), b.pod("p"), b.pod("q", **other))
+    assert (cluster.shape_of[0] == cluster.shape_of[1]) == alike
+    assert (cluster.family_of[0] == cluster.family_of[1]) == (alike or "cpu" in other)
 
 
 def test_pods_with_ephemeral_claims_have_shapes_of_their_own():
@@ -122,6 +123,17 @@ def test_the_replacement_requests_the_larger_of_template_and_pod_for_each_resour
     cluster, successor = replaced({"cpu": "1", "memory": "2Mi"}, {"cpu": "2", "memory": "1Mi"})
     assert cluster.requests(successor).fit.tolist() == [2000, 2 * MI, 1]
     assert cluster.replacement_shape(0) != cluster.shape_of[0]
+
+
+def test_each_pod_of_a_family_has_a_replacement_with_requests_of_its_own():
+    owner = b.manifest("ReplicaSet", "web", 3, uid="1", cpu="2", nodeSelector={"disk": "ssd"})
+    pods = [b.pod(f"web-{cpu}", node="a", owner=owner, labels={"app": "web"}, cpu=cpu) for cpu in "134"]
+    cluster = b.cluster(b.node("a"), owner, pods)
+    successors = [cluster.replacement(pod) for pod in range(3)]
+    assert cluster.family_of.tolist() == [0, 0, 0]
+    assert [cluster.requests(pod).fit[0] for pod in successors] == [2000, 3000, 4000]
+    assert [pod.spec.node_selector for pod in successors] == [{"disk": "ssd"}] * 3
+    assert [cluster.family(cluster.replacement_shape(pod)) for pod in range(3)] == [1, 1, 1]
 
 
 def test_the_replacement_keeps_the_room_of_a_pod_that_was_resized_in_place():

@@ -73,6 +73,7 @@ class _Maker:
         self.objects = [_object("Namespace", name, labels={"team": name}) for name in ("default", "other")]
         self.nodes = []
         self.free_cpu = {}
+        self.is_autoscaled = seed % 5 == 4
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -175,6 +176,8 @@ class _Maker:
         shared = self.pick(("cloud", "ReadWriteMany"), ("local", "ReadWriteMany"), ("cloud", "ReadWriteOncePod"))
         for index, role in enumerate(roles):
             pod = _object("Pod", f"{app}-{index}", namespace, labels=dict(labels), spec=copy.deepcopy(spec))
+            if self.is_autoscaled and (cpu := _millicores(pod)):
+                pod["spec"]["containers"][0]["resources"]["requests"]["cpu"] = f"{cpu + (0, 300, -200)[index % 3]}m"
             self.add_pod(pod, app, role, rules, shared)
 
     def add_pod(self, pod, app, role, rules, shared):

@@ -6,8 +6,8 @@ from kubeplace.solver.problem.draft import Draft
 
 def translate_eligibility(draft: Draft) -> None:
     scheduler = Scheduler(draft.cluster, draft.options.scheduler)
-    for pod_class in draft.classes:
-        if pod_class.free:
-            if pod_class.arriving is not pod_class.live:
-                scheduler.evict(pod_class.example)
-            draft.restrict(pod_class, scheduler.fixed_mask(pod_class.example))
+    for family in draft.families:
+        if family.free:
+            if family.arriving is not family.live:
+                scheduler.evict(family.example)
+            draft.restrict(family, scheduler.fixed_mask(family.example))

@@ -1,5 +1,7 @@
 """NodeResourcesFit and `--max-load`: each resource, pod slots too, is a capacity."""
 
+from collections import Counter
+
 import numpy as np
 
 from kubeplace.model.requests import CPU, MEMORY
@@ -9,19 +11,19 @@ from kubeplace.solver.problem.draft import Draft, Resource
 
 
 def translate_resources(draft: Draft) -> None:
-    cluster, classes = draft.cluster, draft.classes
-    held = cluster.requested[[pod_class.example for pod_class in classes]]
-    need, checked = held.copy(), np.zeros(held.shape, bool)
+    cluster, example = draft.cluster, draft.classes.example
+    held = cluster.requested[example]
+    need, filtered = held.copy(), np.zeros((len(draft.families), held.shape[1]), bool)
     for profile in draft.options.scheduler.profiles:
         if "NodeResourcesFit" in profile.filters:
-            rows = [pod_class.index for pod_class in classes if pod_class.free and pod_class.profile is profile]
-            checked[rows] = [not is_ignored(profile, resource) for resource in cluster.resources]
-    for pod_class in classes:
-        if pod_class.arriving is not pod_class.live:
-            need[pod_class.index] = cluster.requests(pod_class.arriving).counted
-    checked &= need > 0
+            rows = [family.index for family in draft.families if family.free and family.profile is profile]
+            filtered[rows] = [not is_ignored(profile, resource) for resource in cluster.resources]
+    for pod_class, pod in enumerate(example.tolist()):
+        if draft.movability.movable[pod] and (arriving := cluster.replacement(pod)) is not cluster.pods[pod]:
+            need[pod_class] = cluster.requests(arriving).counted
+    checked = filtered[draft.classes.family] & (need > 0)
 
-    free = np.array([pod_class.free for pod_class in classes], bool)
+    free = draft.is_free[example]
     capacity = cluster.allocatable.copy()
     _set_aside_for_nominees(draft, need)
     if draft.options.max_load < 100:
@@ -39,11 +41,13 @@ def translate_resources(draft: Draft) -> None:
 def _set_aside_for_nominees(draft: Draft, need: Integers) -> None:
     """A pod that waits for its victims to go holds room on its nominated node meanwhile."""
     cluster = draft.cluster
-    for pod_class in draft.classes:
-        node = cluster.node_index.get(pod_class.live.status.nominated_node_name)
-        if node is not None and not pod_class.running and pod_class.profile is not None:
-            wanted = need[pod_class.index] * len(pod_class.members)
-            room = cluster.allocatable[node] - cluster.requested[cluster.node_of == node].sum(axis=0)
-            if not pod_class.free or ((wanted > room) & (wanted > 0)).any():
+    for family in draft.families:
+        node = cluster.node_index.get(family.live.status.nominated_node_name)
+        if node is None or family.running or family.profile is None:
+            continue
+        room = cluster.allocatable[node] - cluster.requested[cluster.node_of == node].sum(axis=0)
+        for pod_class, size in Counter(draft.class_of[family.members].tolist()).items():
+            wanted = need[pod_class] * size
+            if not family.free or ((wanted > room) & (wanted > 0)).any():
                 draft.set_aside[node] += wanted
                 draft.exact = False

@@ -9,7 +9,7 @@ from kubeplace.solver.greedy import claims as claim_rules
 from kubeplace.solver.greedy.plugins import node_volume_limits as limits
 from kubeplace.solver.greedy.plugins.node_volume_limits import Attachable
 from kubeplace.solver.problem.arrays import Integers, Mask
-from kubeplace.solver.problem.classes import PodClass
+from kubeplace.solver.problem.classes import Family
 from kubeplace.solver.problem.draft import Draft, Resource, pods_of
 from kubeplace.solver.problem.matching import Claim, Matching
 from kubeplace.solver.problem.primitives import SharedUnit
@@ -17,24 +17,24 @@ from kubeplace.solver.problem.primitives import SharedUnit
 
 def translate_waiting_claims(draft: Draft) -> None:
     cluster = draft.cluster
-    users: dict[str, list[PodClass]] = defaultdict(list)
-    for pod_class in draft.classes:
-        if pod_class.free and pod_class.obeys("VolumeBinding"):
-            for key in pod_class.arriving.claim_keys:
+    users: dict[str, list[Family]] = defaultdict(list)
+    for family in draft.families:
+        if family.free and family.obeys("VolumeBinding"):
+            for key in family.arriving.claim_keys:
                 if key in cluster.claims and claim_rules.is_delayed(cluster, cluster.claims[key]):
-                    users[key].append(pod_class)
+                    users[key].append(family)
 
     claims: dict[str, list[Claim]] = defaultdict(list)
     volumes: dict[str, dict[str, int]] = defaultdict(dict)
     reach_of = _Reach(draft)
-    for key, classes in users.items():
-        claim, pods = cluster.claims[key], pods_of(classes)
+    for key, families in users.items():
+        claim, pods = cluster.claims[key], pods_of(families)
         candidates = claim_rules.candidate_volumes(cluster, claim)
         provisionable = claim_rules.provisionable_nodes(cluster, claim)
-        for pod_class in classes:
-            draft.restrict(pod_class, provisionable | reach_of.any_of(candidates))
+        for family in families:
+            draft.restrict(family, provisionable | reach_of.any_of(candidates))
         # A claim of one pod needs no matching where a volume can always be made for it.
-        if len(pods) > 1 or (draft.eligible(classes[0]) & ~provisionable).any():
+        if len(pods) > 1 or (draft.eligible(families[0]) & ~provisionable).any():
             pool = claim.storage_class if candidates else key
             rows = [volumes[pool].setdefault(volume.name, len(volumes[pool])) for volume in candidates]
             claims[pool].append(Claim(pods, np.array(rows, np.int64), provisionable))
@@ -60,17 +60,17 @@ class _Reach:
 
 def translate_attach_limits(draft: Draft) -> None:
     cluster = draft.cluster
-    users: dict[str, dict[Attachable, list[PodClass]]] = defaultdict(lambda: defaultdict(list))
+    users: dict[str, dict[Attachable, list[Family]]] = defaultdict(lambda: defaultdict(list))
     counted_on_some_nodes_only = False
-    for pod_class in draft.classes:
-        for volume, is_partial in limits.attachable_volumes(cluster, pod_class.arriving).items():
-            users[volume.driver][volume].append(pod_class)
+    for family in draft.families:
+        for volume, is_partial in limits.attachable_volumes(cluster, family.arriving).items():
+            users[volume.driver][volume].append(family)
             counted_on_some_nodes_only |= is_partial
     attachments = limits.attachments(cluster) if draft.version >= limits.COUNTS_ATTACHMENTS_FROM else set()
     for driver, by_volume in users.items():
         limit = limits.attach_limits(cluster)[driver]
         attached = {(volume, node) for volume, node in attachments if volume.driver == driver}
-        everyone = [pod_class for classes in by_volume.values() for pod_class in classes]
+        everyone = [family for families in by_volume.values() for family in families]
         if len(by_volume) + len(attached) > limit.min() and draft.applies("NodeVolumeLimits", everyone):
             draft.exact &= not counted_on_some_nodes_only
             _limit_driver(draft, driver, limit, by_volume, attached)
@@ -80,22 +80,22 @@ def _limit_driver(
     draft: Draft,
     driver: str,
     limit: Integers,
-    users: dict[Attachable, list[PodClass]],
+    users: dict[Attachable, list[Family]],
     attached: set[tuple[Attachable, int]],
 ) -> None:
     """An attachment takes a slot for good. So does a volume that only unmovable pods use."""
-    need, held = np.zeros((2, len(draft.classes)), np.int64)
+    need, held = np.zeros((2, len(draft.classes.example)), np.int64)
     taken, with_attachment = set(attached), {volume for volume, _ in attached}
-    for volume, classes in users.items():
-        pods = pods_of(classes)
+    for volume, families in users.items():
+        pods = pods_of(families)
         homes = {(volume, node) for node in draft.cluster.node_of[pods].tolist() if node >= 0}
         if not draft.is_free[pods].any():
             taken |= homes
         elif len(pods) > 1:
             draft.shared_units.append(SharedUnit(len(draft.resources), pods))
         else:
-            need[classes[0].index] += 1
-            held[classes[0].index] += not homes & attached
+            need[draft.class_of[pods[0]]] += 1
+            held[draft.class_of[pods[0]]] += not homes & attached
         # Where a pod meets its volume's attachment, the scheduler counts two only for a moment.
         if volume in with_attachment and draft.is_free[pods].any():
             draft.exact &= len(pods) == 1 and bool(homes & attached)

@@ -54,11 +54,11 @@ class AffinityScores:
     def _alike(self) -> Iterator[tuple[Pod, Pods]]:
         """Every pod that has or may get a node, in groups with one example."""
         problem = self.subjects.problem
-        for subject in self.subjects.all:
-            yield subject.pod, problem.members[subject.pod_class]
+        for classes, subject in self.subjects.families:
+            yield subject.pod, np.concatenate([problem.members[pod_class] for pod_class in classes])
         fixed = np.flatnonzero(problem.fixed_placement >= 0)
-        shapes, numbers = np.unique(self.cluster.shape_of[fixed], return_inverse=True)
-        for positions in group(numbers, len(shapes)):
+        families, numbers = np.unique(self.cluster.family_of[fixed], return_inverse=True)
+        for positions in group(numbers, len(families)):
             yield self.cluster.pods[fixed[positions[0]]], fixed[positions]
 
     def _crowd(self, key: str, pods: Pods) -> Crowd:

@@ -45,10 +45,10 @@ def _tastes(subjects: Subjects) -> tuple[Integers, list[list[Preference]], list[
     numbers: dict[Hashable, int] = {}
     tastes: list[list[Preference]] = []
     pulls: list[list[Pull]] = []
-    for subject in subjects.all:
+    for classes, subject in subjects.families:
         soft, ties = spread.constraints(subject), affinity.ties(subject)
         key = (subject.profile.name, int(problem.mask_of[subject.pod_class]), node_taste(subject), soft, ties)
-        taste_of[subject.pod_class] = number = numbers.setdefault(key, len(numbers))
+        taste_of[classes] = number = numbers.setdefault(key, len(numbers))
         if number == len(tastes):
             reach = subjects.reach(subject)
             spreading, spread_pulls = spread.translate(subject, soft, reach)

@@ -1,5 +1,6 @@
 """The free pods as the score plugins see them."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -48,6 +49,19 @@ class Subjects:
             assert profile is not None, "a pod of another scheduler is never free"
             subjects.append(Subject(pod_class, example, pod, profile))
         return subjects
+
+    @cached_property
+    def families(self) -> list[tuple[list[int], Subject]]:
+        """The free classes that differ in their requests only, with the first of them."""
+        cluster, problem = self.cluster, self.problem
+        found: dict[Hashable, tuple[list[int], Subject]] = {}
+        for subject in self.all:
+            pod_class, example, _, profile = subject
+            shape = cluster.replacement_shape(example) if problem.running[pod_class] else cluster.shape_of.item(example)
+            # A user's plugin may read anything.
+            key = (cluster.family(shape), problem.mask_of.item(pod_class), pod_class if profile.custom else None)
+            found.setdefault(key, ([], subject))[0].append(pod_class)
+        return list(found.values())
 
     @cached_property
     def is_free(self) -> Mask:
