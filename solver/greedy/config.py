@@ -22,6 +22,8 @@ class SchedulerConfig:
     profiles: tuple[Profile, ...] = field(default_factory=lambda: (Profile(),))
     version: Version | None = None
     """Overrides the Kubernetes version that the nodes report."""
+    oversights: bool = False
+    """Whether to pass a pod that kube-scheduler passes although it could not run there. No plan may rest on that."""
 
     def version_for(self, cluster: Cluster) -> Version:
         return max(self.version or cluster.version, OLDEST_VERSION)
@@ -39,6 +41,9 @@ class SchedulerConfig:
             if profile.name == name:
                 return profile
         return None
+
+    def with_oversights(self) -> SchedulerConfig:
+        return replace(self, oversights=True)
 
     def with_strategy(self, strategy: Strategy) -> SchedulerConfig:
         """This configuration with another NodeResourcesFit scoring strategy in every profile."""

@@ -1,5 +1,7 @@
 """In-tree disks as the CSI drivers that have taken them over see them."""
 
+import re
+
 import numpy as np
 
 from kubeplace.model.cluster import Cluster
@@ -50,6 +52,16 @@ def in_tree_disk(source: VolumeSource, labels: dict[str, str]) -> tuple[str, str
     if source.cinder:
         return CINDER, source.cinder.volume_id
     return (PORTWORX, source.portworx_volume.volume_id) if source.portworx_volume else None
+
+
+def untranslatable(source: VolumeSource) -> tuple[str, str] | None:
+    """The in-tree plugin of a disk that has no CSI form, and the cause. No kubelet can mount such a disk."""
+    if (disk := source.azure_disk) and disk.kind.lower() != "managed":
+        return AZURE_DISK, f"kind({disk.kind}) is not supported in csi migration"
+    name = source.aws_elastic_block_store.volume_id if source.aws_elastic_block_store else ""
+    if name.startswith("aws://") and not re.fullmatch("aws://[^/]*/+vol-[^/]*/*", name):
+        return EBS, f"failed to translate Kubernetes ID to EBS Volume ID Invalid format for AWS volume ({name})"
+    return None
 
 
 @per_cluster

@@ -38,7 +38,7 @@ class Scheduler:
         self.random = random.Random(seed)
         node_of = cluster.node_of if node_of is None else node_of
         start = np.where(node_of == cluster.node_of, cluster.node_of, -1)
-        self.state = ClusterState(cluster, self.config.version_for(cluster), start)
+        self.state = ClusterState(cluster, self.config.version_for(cluster), start, oversights=self.config.oversights)
         self.node_of = self.state.node_of
         """Read it freely. Change it only through the methods."""
         self.changes = 0

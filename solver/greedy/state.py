@@ -13,6 +13,7 @@ from kubeplace.model.lookup import Indices, Mask
 from kubeplace.model.objects import Pod
 from kubeplace.solver.greedy.framework import Integers
 from kubeplace.solver.greedy.memo import per_cluster
+from kubeplace.solver.greedy.non_zero import non_zero_requests
 
 
 class Reservation(NamedTuple):
@@ -42,27 +43,28 @@ class Tracker:
 SomeTracker = TypeVar("SomeTracker", bound=Tracker)
 
 
-def _load(cluster: Cluster, pod: Pod) -> tuple[Integers, Integers]:
+def _load(cluster: Cluster, version: Version, pod: Pod) -> tuple[Integers, Integers]:
     requests = cluster.requests(pod)
-    return requests.counted, requests.non_zero
+    return requests.counted, non_zero_requests(cluster, version, pod) if pod.spec.init_containers else requests.non_zero
 
 
 @per_cluster
-def _loads(cluster: Cluster) -> Integers:
+def _loads(cluster: Cluster, version: Version) -> Integers:
     _, first, shape = np.unique(cluster.shape_of, return_index=True, return_inverse=True)
-    rows = [_load(cluster, cluster.pods[pod]) for pod in first.tolist()]
+    rows = [_load(cluster, version, cluster.pods[pod]) for pod in first.tolist()]
     return np.array(rows, dtype=np.int64).reshape(len(rows), 2, len(cluster.resources))[shape]
 
 
 class ClusterState:
-    def __init__(self, cluster: Cluster, version: Version, node_of: Indices) -> None:
+    def __init__(self, cluster: Cluster, version: Version, node_of: Indices, *, oversights: bool = False) -> None:
         self.cluster = cluster
         self.version = version
+        self.oversights = oversights
         self.node_of = np.array(node_of, dtype=np.int32)
         self.pods = list(cluster.pods)
         """Each pod as it is now, which after an eviction is its replacement."""
         self.shapes: list[int] = cluster.shape_of.tolist()
-        self.loads = _loads(cluster).copy()
+        self.loads = _loads(cluster, version).copy()
         """For each pod, its part of Requested and of NonZeroRequested."""
 
         # Resources by nodes, so that one resource is contiguous.
@@ -109,7 +111,7 @@ class ClusterState:
     def become(self, pod: int, successor: Pod, shape: int) -> None:
         """Changes a pod that is off any node. Its namespace and labels stay."""
         self.pods[pod], self.shapes[pod] = successor, shape
-        self.loads[pod] = _load(self.cluster, successor)
+        self.loads[pod] = _load(self.cluster, self.version, successor)
 
     def try_adding(self, pod: int, node: int) -> None:
         self.add(pod, node)

@@ -89,7 +89,7 @@ def explain_pod(cluster: Cluster, options: Options, key: str, deadline: Deadline
             raise InputError(f"pod {key} {cause}, and takes no part in scheduling")
     pod = find(key, cluster.pod_index, "pod")
     running = bool(cluster.node_of[pod] >= 0)
-    scheduler = Scheduler(cluster, options.scheduler, seed=options.seed)
+    scheduler = Scheduler(cluster, options.scheduler.with_oversights(), seed=options.seed)
     if running:
         scheduler.remove(pod)
     evaluation = scheduler.evaluate(pod)

@@ -124,7 +124,8 @@ class Simulator:
         pods, nodes, home = self.cluster.pods, self.cluster.nodes, self.cluster.node_of
         hopeless = {each.pod for each in self._undisturbed.pending} if lost else set()
         lost_nodes = [nodes[node].name for node in np.flatnonzero(dead)]
-        scheduler = Scheduler(self._with_dead_nodes(dead), self.options.scheduler, seed=self.options.seed)
+        config = self.options.scheduler.with_oversights()
+        scheduler = Scheduler(self._with_dead_nodes(dead), config, seed=self.options.seed)
 
         hit = np.append(dead, False)[home]
         for pod in np.flatnonzero(hit).tolist():

@@ -13,6 +13,7 @@ from kubeplace.model.errors import InputError
 from kubeplace.model.objects import KINDS, Controller, Pod
 from kubeplace.model.plan import Goal
 from kubeplace.model.selectors import matches, parse_selector
+from kubeplace.solver.greedy.csi_migration import untranslatable
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem import annotations
 from kubeplace.solver.problem.relabelling import Relabelling
@@ -45,7 +46,7 @@ OTHER_SCHEDULER = Reason("has a scheduler that no profile names")
 CLAIM_MISSING = Reason("has a claim that is missing from the input")
 OLD_REVISION = Reason("is not at its StatefulSet's update revision, so eviction would upgrade it")
 UNREADY_SET = Reason("is in an OrderedReady StatefulSet with a member that is not Ready")
-UNMANAGED_DISK = Reason("has an unmanaged Azure disk, with which the scheduler can place no pod")
+UNTRANSLATABLE_DISK = Reason("has an in-tree disk with no CSI form, with which the scheduler can place no pod")
 SHARED_CLAIM = Reason("shares a ReadWriteOnce claim with another pod")
 DEVICES = Reason("has ResourceClaims")
 BUDGETS_UNREAD = Reason("may be under a budget, and the snapshot could not read them", cause="the unread budgets")
@@ -150,15 +151,13 @@ class EvictionPolicy:
             modes = claims[key].spec.access_modes
             if self._claim_users[key] > 1 and "ReadWriteOnce" in modes and "ReadWriteMany" not in modes:
                 return SHARED_CLAIM
-        if pod.spec.volumes and self._has_unmanaged_disk(pod):
-            return UNMANAGED_DISK
+        if pod.spec.volumes and self._has_untranslatable_disk(pod):
+            return UNTRANSLATABLE_DISK
         return DEVICES if pod.spec.resource_claims else None
 
-    def _has_unmanaged_disk(self, pod: Pod) -> bool:
-        """It has no CSI form, and kube-scheduler answers that with an error rather than a verdict."""
+    def _has_untranslatable_disk(self, pod: Pod) -> bool:
         bound = (self._cluster.volumes.get(self._cluster.claims[key].spec.volume_name) for key in pod.claim_keys)
-        disks = [volume.azure_disk for volume in pod.spec.volumes] + [item.spec.azure_disk for item in bound if item]
-        return any(disk.kind.lower() != "managed" for disk in disks if disk)
+        return any(map(untranslatable, [*pod.spec.volumes, *(item.spec for item in bound if item)]))
 
     def _budget_reason(self, pod: int) -> Reason | None:
         budgets = self.budgets.of(pod)

@@ -16,7 +16,8 @@ from kubeplace.solver.greedy.scheduler import Scheduler
 def differences(record, cluster=None):
     """Yields one line for each. The reference follows the real scheduler's choices, since those break ties."""
     cluster = cluster or cluster_from_objects(record["objects"])
-    scheduler = Scheduler(cluster, replace(scheduler_config_from(record["config"]), version=tuple(record["version"])))
+    config = replace(scheduler_config_from(record["config"]), version=tuple(record["version"]))
+    scheduler = Scheduler(cluster, config.with_oversights())
     sampler = Sampler(cluster)
     if (attempts := _attempts(scheduler, record["queue"]["pods"])) != record["queue"]["attempts"]:
         yield _line(record["name"], "queue order", record["queue"]["attempts"], attempts)

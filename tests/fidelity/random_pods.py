@@ -64,10 +64,8 @@ class RandomPods:
         dice, rare, ports = self.dice, self.rates["resources"], self.dice.sample((80, 443), 2)
         spec = {"containers": [self._container(f"c{index}", ports) for index in range(dice.one(1, 1, 1, 2))]}
         if dice.chance(0.1 + rare):
-            # The reference counts sidecars as 1.34 does. Older versions overlook their ports, or their requests too.
-            ports, sidecars = ports * (self.version >= (1, 34)), 0.5 * (self.version >= (1, 32))
             spec["initContainers"] = [
-                self._container(f"i{index}", ports) | dice.maybe(sidecars, restartPolicy="Always")
+                self._container(f"i{index}", ports) | dice.maybe(0.5, restartPolicy="Always")
                 for index in range(dice.randint(1, 2))
             ]
         if self.version >= (1, 34) and dice.chance(rare / 2):

@@ -188,8 +188,8 @@ class RandomStorage:
             if kind == "shared" and shared:
                 item = dice.choice(shared)
                 name, delayed = item["metadata"]["name"], "volumeName" not in item["spec"]
-                # No cluster runs a pod with an unbound claim, or two pods with one ReadWriteOncePod claim.
-                if not (node and (delayed or "ReadWriteOncePod" in item["spec"]["accessModes"])):
+                # No cluster runs a pod with an unbound claim.
+                if not (node and delayed):
                     volumes[name], waits = {"persistentVolumeClaim": {"claimName": name}}, waits or delayed
                 continue
             ephemeral = not node and dice.chance(0.6 if kind == "faulty" else 0.15)

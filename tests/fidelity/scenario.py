@@ -40,7 +40,7 @@ class Scenario:
         self._nodes = [f"n{index:03}" for index in range(count)]
         self._pods = RandomPods(dice, version, self._nodes, self._rates)
         self._storage = RandomStorage(dice, version, self._nodes[:14])
-        self._ports, self._preempted_on = set(), []
+        self._preempted_on = []
         self._starts = iter(dice.sample(range(3600), 3600))
         self.objects = [*map(self._node, self._nodes), *self._surroundings()]
         load = min(count, 14) * self._rates["load"]
@@ -114,12 +114,6 @@ class Scenario:
         dice, node_name = self._dice, self._dice.choice(self._nodes[:14])
         item = self._pod(name, node_name)
         item["spec"]["nodeName"] = node_name
-        # No kubelet admits two pods with one port, and kube-scheduler would free the port when either left.
-        for container in item["spec"]["containers"] + item["spec"].get("initContainers", []):
-            ports = {(node_name, port["hostPort"]) for port in container.get("ports", ())}
-            if ports & self._ports:
-                del container["ports"]
-            self._ports |= ports
         status = item["status"]
         status |= {"phase": dice.one(*["Running"] * 20, "Pending", "Succeeded", "Failed"), "conditions": []}
         if status["phase"] == "Running" and dice.chance(0.1):

@@ -374,7 +374,7 @@ def test_an_ordered_set_creates_no_pod_after_one_that_is_not_ready(status, queue
     assert policy_for(owner, first)[1].queued.sum() == queued
 
 
-@pytest.mark.parametrize(("kind", "reason"), [("Managed", None), ("Dedicated", why.UNMANAGED_DISK)])
+@pytest.mark.parametrize(("kind", "reason"), [("Managed", None), ("Dedicated", why.UNTRANSLATABLE_DISK)])
 def test_a_pod_with_an_unmanaged_azure_disk_stays(kind, reason):
     disk = {"azureDisk": {"kind": kind, "diskName": "data", "diskURI": "data"}}
     claim, volume = bound_claim("data")

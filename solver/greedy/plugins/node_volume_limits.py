@@ -8,8 +8,8 @@ import numpy as np
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.objects import PersistentVolumeClaim, Pod
 from kubeplace.solver.greedy.claims import Reservations, volume_name
-from kubeplace.solver.greedy.csi_migration import DRIVERS, PORTWORX, in_tree_disk, migrated_nodes
-from kubeplace.solver.greedy.framework import Check, Integers, Nodes, PerNode, Plugin
+from kubeplace.solver.greedy.csi_migration import DRIVERS, PORTWORX, in_tree_disk, migrated_nodes, untranslatable
+from kubeplace.solver.greedy.framework import Check, Integers, Nodes, PerNode, Plugin, PodRejectedError
 from kubeplace.solver.greedy.memo import per_cluster
 from kubeplace.solver.greedy.state import ClusterState, Tracker
 from kubeplace.solver.greedy.tally import Tally, own_domains
@@ -101,6 +101,10 @@ class NodeVolumeLimits(Plugin):
     name = "NodeVolumeLimits"
 
     def checks(self, pod: Pod) -> list[Check]:
+        for inline in pod.spec.volumes:
+            # An error on one node fails the pod on all.
+            if (fault := untranslatable(inline)) and (self.cluster.csi_nodes or not self.state.oversights):
+                raise PodRejectedError(f"converting volume({inline.name}) from inline to csi: {fault[1]}")
         by_driver: dict[str, dict[Attachable, bool]] = defaultdict(dict)
         for volume, portworx in attachable_volumes(self.cluster, pod, self.state.reservations).items():
             by_driver[volume.driver][volume] = portworx

@@ -8,6 +8,7 @@ from kubeplace.model.cluster import Cluster
 from kubeplace.model.lookup import Mask
 from kubeplace.model.objects import PersistentVolumeClaim, Pod
 from kubeplace.solver.greedy import claims as rules
+from kubeplace.solver.greedy.csi_migration import migrated_nodes, untranslatable
 from kubeplace.solver.greedy.framework import Check, Nodes, PerNode, Plugin, PodRejectedError, Scorer, fixed_checks
 from kubeplace.solver.greedy.plugins.node_resources_fit import shape_table
 from kubeplace.solver.greedy.state import ClusterState, Reservation
@@ -179,6 +180,10 @@ class VolumeBinding(Plugin):
             if volume is None:
                 # Volumes are tested up to the first failure, so only nodes that got this far hear of it.
                 return checks + fixed_checks(VOLUME_MISSING, ~reached)
+            fault = untranslatable(volume.spec)
+            # An error on one node fails the pod on all.
+            if fault and (migrated_nodes(self.cluster, fault[0]).any() or not self.state.oversights):
+                raise PodRejectedError(f"could not translate pv: {fault[1]}")
             reach = rules.bound_volume_reach(self.cluster, volume)
             checks += fixed_checks(reason, reach)
             reached = reached & reach

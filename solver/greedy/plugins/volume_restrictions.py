@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.objects import Pod
-from kubeplace.solver.greedy.framework import Check, Plugin, PodRejectedError
-from kubeplace.solver.greedy.tally import Holdings, Tally
+from kubeplace.solver.greedy.framework import Check, Nodes, Plugin, PodRejectedError
+from kubeplace.solver.greedy.tally import Holdings
 
 NEW_WORDING_FROM = (1, 34, 0)
 IN_USE = (
@@ -74,10 +74,22 @@ class VolumeRestrictions(Plugin):
             for disk in inline_disks(pod)
             for rival in {Disk(disk.identity, False), Disk(disk.identity, not disk.shareable)}
         ]
-        for key in exclusive_claims(self.cluster, pod):
-            checks.append(self._unused(self.state.tracker(ClaimUsers).holders(key)))
+        if keys := exclusive_claims(self.cluster, pod):
+            checks.append(self._unused(set(keys)))
         return checks
 
-    def _unused(self, users: Tally) -> Check:
-        reason = IN_USE if self.state.version >= NEW_WORDING_FROM else OLD_IN_USE
-        return Check(reason, lambda nodes: not users.counts, resolvable=True)
+    def _unused(self, keys: set[str]) -> Check:
+        state = self.state
+        users = [state.tracker(ClaimUsers).holders(key) for key in keys]
+
+        def passes(nodes: Nodes) -> bool:
+            if not (state.oversights and state.trial_changes):
+                return not any(tally.counts for tally in users)
+            # Upstream counts the claims in use, and then takes one off for each user that a trial removes.
+            count = 0
+            for key, tally in zip(keys, users, strict=True):
+                change = sum(step * state.pods[pod].claim_keys.count(key) for pod, step in state.trial_changes.items())
+                count += (sum(tally.counts.values()) > change) + change
+            return count <= 0
+
+        return Check(IN_USE if state.version >= NEW_WORDING_FROM else OLD_IN_USE, passes, resolvable=True)

@@ -8,6 +8,7 @@ import numpy as np
 from kubeplace.model.requests import CPU, MEMORY
 from kubeplace.solver.greedy.config import Profile, Strategy
 from kubeplace.solver.greedy.framework import MAX_SCORE
+from kubeplace.solver.greedy.non_zero import non_zero_requests
 from kubeplace.solver.greedy.plugins import node_resources_balanced_allocation as balanced
 from kubeplace.solver.greedy.plugins import node_resources_fit as fit
 from kubeplace.solver.problem.arrays import Floats, Integers, Mask, sum_rows
@@ -41,15 +42,16 @@ class ResourceScores:
         self.requests = np.zeros((len(problem.free), 3, len(cluster.resources)), np.int64)
         """Classes by variants by resources."""
         self.profile_of = np.zeros(len(problem.free), np.int64)
+        version = subjects.config.version_for(cluster)
         numbers = {profile.name: number for number, profile in enumerate(subjects.config.profiles)}
         for pod_class, _, pod, profile in subjects.all:
             requests = cluster.requests(pod)
-            self.requests[pod_class] = requests.non_zero, requests.counted, requests.score
+            self.requests[pod_class] = non_zero_requests(cluster, version, pod), requests.counted, requests.score
             self.profile_of[pod_class] = numbers[profile.name]
 
         fixed = np.flatnonzero(problem.fixed_placement >= 0)
         _, examples, shape = np.unique(cluster.shape_of[fixed], return_index=True, return_inverse=True)
-        rows = [cluster.requests(cluster.pods[pod]).non_zero for pod in fixed[examples].tolist()]
+        rows = [non_zero_requests(cluster, version, cluster.pods[pod]) for pod in fixed[examples].tolist()]
         non_zero = np.array(rows, np.int64).reshape(len(rows), len(cluster.resources))[shape]
         sums = [sum_rows(problem.home[fixed], row, problem.node_count) for row in (non_zero, cluster.requested[fixed])]
         self.fixed = np.stack(sums, axis=1)
