@@ -12,6 +12,7 @@ from kubeplace.model.cluster import Cluster
 from kubeplace.model.lookup import Indices, Mask
 from kubeplace.model.objects import Pod
 from kubeplace.solver.greedy.config import SchedulerConfig
+from kubeplace.solver.greedy.creation_order import predecessors, waiting_message
 from kubeplace.solver.greedy.evaluation import Evaluation
 from kubeplace.solver.greedy.framework import ALL_NODES, FixedPlugin, Integers, PerNode, Rejection
 from kubeplace.solver.greedy.pipeline import PRE_ENQUEUE, Pipeline, Prepared
@@ -48,6 +49,8 @@ class Scheduler:
         self._nominees: dict[int, dict[int, None]] = {}
         self._pipelines = {profile.name: Pipeline(self.state, profile) for profile in self.config.profiles}
         self._has_custom = any(profile.custom for profile in self.config.profiles)
+        self.predecessors = dict(predecessors(cluster))
+        """The pods that must be up before each is created. Without its entry, a pod may come at any time."""
         self._reserved_by: dict[int, tuple[str, ...]] = {}
         self._journal: list[tuple[Callable[..., None], tuple[Any, ...]]] | None = None
 
@@ -217,7 +220,20 @@ class Scheduler:
             rejection = prepared.run(node)
         return rejection or prepared.run(node)
 
+    def not_created(self, pod: int) -> str | None:
+        """Why its controller has yet to create the pod. A predecessor that is given a node is taken to become Ready."""
+        for other in self.predecessors.get(pod, ()):
+            if self.node_of.item(other) in (-1, self.cluster.node_of.item(other)):
+                return waiting_message(self.pod(other))
+        return None
+
     def check(self, pod: int, node: int) -> Rejection | None:
+        """Why the pod cannot be placed on this node now, or None if it can."""
+        if pod in self.predecessors and (reason := self.not_created(pod)):
+            return Rejection(PRE_ENQUEUE, (reason,))
+        return self.filter(pod, node)
+
+    def filter(self, pod: int, node: int) -> Rejection | None:
         """Why the filters refuse the pod on this node, or None if they pass."""
         prepared, node = self.prepared(pod), int(node)
         if node in self._nominees and (rejection := self._against_nominees(pod, node, prepared)):
@@ -283,7 +299,7 @@ class Scheduler:
     def candidates(self, pod: int, sampler: Sampler | None = None) -> Integers:
         """The nodes to choose from: the pod's nominated node alone if that passes, or else the feasible ones."""
         nominated, profile = self.nominated.get(pod), self.profile(pod)
-        if nominated is not None and self.check(pod, nominated) is None:
+        if nominated is not None and self.filter(pod, nominated) is None:
             return np.array([nominated])
         if sampler is None or profile is None:
             return self.feasible(pod).nonzero()[0]

@@ -88,7 +88,9 @@ class _Cycle:
     def _attempt(self, pod: int) -> None:
         scheduler = self._scheduler
         changes, message = self._known_failures.get(scheduler.likeness(pod), (-1, ""))
-        if changes != scheduler.changes or pod in scheduler.nominated:
+        if reason := scheduler.not_created(pod):
+            message = reason
+        elif changes != scheduler.changes or pod in scheduler.nominated:
             node = self._choose(pod)
             outcome = self._fail(pod) if node is None else node
             if isinstance(outcome, int):

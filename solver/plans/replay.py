@@ -94,7 +94,9 @@ class _Replay:
             return Rule.STEP, f"it is on {current} already"
         if self.cluster.pods[pod].terminating:
             return Rule.STEP, "it is terminating"
-        if rejection := self.scheduler.check(pod, node):
+        if reason := self.scheduler.not_created(pod):
+            return Rule.STEP, reason
+        if rejection := self.scheduler.filter(pod, node):
             return Rule.FILTER, f"{rejection.plugin} refuses {step.target}: {rejection.message}"
         self.scheduler.place(pod, node)
         return None

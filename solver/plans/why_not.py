@@ -10,6 +10,7 @@ from pydantic import Field
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.errors import examples
 from kubeplace.model.plan import Goal, Plan, PlanPart, Step
+from kubeplace.solver.greedy.creation_order import predecessors
 from kubeplace.solver.greedy.framework import ALL_NODES, Check
 from kubeplace.solver.greedy.plugins.inter_pod_affinity import AFFINITY, incoming_term
 from kubeplace.solver.greedy.scheduler import Scheduler
@@ -153,7 +154,7 @@ def _found_greedily(mover: Mover, pod: int, deadline: Deadline) -> Rearrangement
 
 
 def _found_by_search(cluster: Cluster, options: Options, pod: int, deadline: Deadline) -> Rearrangement | None:
-    """Plans for this pod without its rivals in the queue. Those that it must join stay."""
+    """Plans for this pod without its rivals in the queue. Those that it must join or follow stay."""
     if deadline.passed():
         return None
     from kubeplace.solver.plans.planner import make_plan
@@ -161,10 +162,13 @@ def _found_by_search(cluster: Cluster, options: Options, pod: int, deadline: Dea
     subject = cluster.pods[pod]
     version = options.scheduler.version_for(cluster)
     terms = [incoming_term(cluster, version, subject, term) for term in subject.spec.affinity.pod_affinity.required]
+    needed = {pod}
+    for later, earlier in reversed(predecessors(cluster).items()):
+        needed.update(earlier if later in needed else ())
     rivals = [
         other
-        for other in cluster.pods
-        if not other.spec.node_name and other is not subject and not any(term.matches(other) for term in terms)
+        for index, other in enumerate(cluster.pods)
+        if not other.spec.node_name and index not in needed and not any(term.matches(other) for term in terms)
     ]
     plan = make_plan(cluster.derive(remove=rivals) if rivals else cluster, deadline.limit(options))
     placed = any(step.pod == subject.key for step in plan.steps)

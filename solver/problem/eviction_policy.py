@@ -10,9 +10,10 @@ import numpy as np
 from kubeplace.model.budgets import Budgets
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.errors import InputError
-from kubeplace.model.objects import KINDS, Controller, Pod
+from kubeplace.model.objects import KINDS, Pod
 from kubeplace.model.plan import Goal
 from kubeplace.model.selectors import matches, parse_selector
+from kubeplace.solver.greedy.creation_order import is_ordered
 from kubeplace.solver.greedy.csi_migration import untranslatable
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem import annotations
@@ -63,14 +64,6 @@ def relabelled(label: str) -> Reason:
     return Reason(f"differs from its template in the label {label}, which a hard pod rule or a budget selects on")
 
 
-def is_ordered(controller: Controller | None) -> bool:
-    return (
-        controller is not None
-        and controller.kind == "StatefulSet"
-        and controller.spec.pod_management_policy == "OrderedReady"
-    )
-
-
 class EvictionPolicy:
     def __init__(self, cluster: Cluster, options: Options) -> None:
         if unknown := sorted(options.allow.difference(ALLOW_KINDS)):
@@ -84,13 +77,13 @@ class EvictionPolicy:
         self.drained = np.zeros(len(cluster.nodes), bool)
         for text in options.drain:
             self.drained |= cluster.node_lookup.named(text)
-        self._relabelling = Relabelling(cluster, options.scheduler)
+        self.relabelling = Relabelling(cluster, options.scheduler)
         self._by_shape: dict[int, Reason | None] = {}
 
         running = [cluster.pods[index] for index in np.flatnonzero(self.workloads.running).tolist()]
         self._running = Counter(map(_owner_key, running))
         self._ready = Counter(key for pod in running if (key := _owner_key(pod))[0] == "StatefulSet" and pod.ready)
-        self._claim_users = Counter(key for pod in cluster.pods if not pod.terminating for key in set(pod.claim_keys))
+        self.claim_users = Counter(key for pod in cluster.pods if not pod.terminating for key in set(pod.claim_keys))
 
     def reason(self, pod: int) -> Reason | None:
         """Why this pod, which is on a node, may not move. What no option lifts is named first."""
@@ -130,7 +123,7 @@ class EvictionPolicy:
             return SCALING_DOWN
         if spec.template.spec.node_name:
             return PINNED
-        if label := self._relabelling.telling_label(pod, controller):
+        if label := self.relabelling.telling_label(pod, controller):
             return relabelled(label)
         revision = controller.status.update_revision
         # A status that lags behind the spec may name a revision that is no longer the latest.
@@ -149,7 +142,7 @@ class EvictionPolicy:
             if key not in claims:
                 return CLAIM_MISSING
             modes = claims[key].spec.access_modes
-            if self._claim_users[key] > 1 and "ReadWriteOnce" in modes and "ReadWriteMany" not in modes:
+            if self.claim_users[key] > 1 and "ReadWriteOnce" in modes and "ReadWriteMany" not in modes:
                 return SHARED_CLAIM
         if pod.spec.volumes and self._has_untranslatable_disk(pod):
             return UNTRANSLATABLE_DISK

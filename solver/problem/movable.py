@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kubeplace.model.cluster import Cluster
-from kubeplace.model.objects import Pod
 from kubeplace.model.plan import Goal
+from kubeplace.solver.greedy.creation_order import is_ordered, predecessors, waiting_message
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem.annotations import keep_reason
 from kubeplace.solver.problem.arrays import Integers, Mask, Pods, group
-from kubeplace.solver.problem.eviction_policy import EvictionPolicy, Reason, is_ordered
+from kubeplace.solver.problem.eviction_policy import EvictionPolicy, Reason
+from kubeplace.solver.problem.twins import find_twins
 from kubeplace.solver.problem.workloads import Workloads
 
 PENDING = Reason("is Pending")
@@ -40,6 +41,8 @@ class Movability:
     """Pending pods that may be placed."""
     held: dict[int, str]
     """Why each other Pending pod may not."""
+    twins: list[list[int]]
+    """Queued pods that are planned in any order, and then renamed to come in this one."""
     daemon: Mask
     """DaemonSet and mirror pods, which keep no node."""
 
@@ -73,6 +76,7 @@ def movability(cluster: Cluster, options: Options) -> Movability:
         reluctance=_reluctance(cluster, policy.workloads, movable),
         queued=queued,
         held=held,
+        twins=find_twins(cluster, options.scheduler, policy, queued),
         daemon=policy.daemon,
         workloads=policy.workloads,
         wave_limits=wave_limits(cluster, policy, movable),
@@ -86,8 +90,7 @@ def movability(cluster: Cluster, options: Options) -> Movability:
 def held_pods(cluster: Cluster, options: Options) -> dict[int, str]:
     """The Pending pods that the scheduler would not even try, each with the reason."""
     held: dict[int, str] = {}
-    # Shorter names first, so that a StatefulSet's pods come in the order of their ordinals.
-    for index in sorted(np.flatnonzero(cluster.node_of < 0).tolist(), key=lambda pod: len(cluster.pods[pod].name)):
+    for index in np.flatnonzero(cluster.node_of < 0).tolist():
         pod = cluster.pods[index]
         if pod.terminating:
             held[index] = "it is terminating"
@@ -95,19 +98,11 @@ def held_pods(cluster: Cluster, options: Options) -> dict[int, str]:
             held[index] = GATED_MESSAGE
         elif options.scheduler.profile_for(pod) is None:
             held[index] = f"no profile is named {pod.spec.scheduler_name}"
-        elif (before := _predecessor(cluster, pod)) is not None:
-            other = cluster.pods[before]
-            if before in held or (other.spec.node_name and not other.ready):
-                held[index] = f"its OrderedReady StatefulSet creates it only once {other.key} is Ready"
+    for index, awaited in predecessors(cluster).items():
+        for other in awaited:
+            if other in held or cluster.node_of[other] >= 0:
+                held.setdefault(index, waiting_message(cluster.pods[other]))
     return held
-
-
-def _predecessor(cluster: Cluster, pod: Pod) -> int | None:
-    """The pod that must be Ready before this one is created. A pod that the input lists exists already."""
-    if not pod.from_manifest or not is_ordered(cluster.owner_of(pod)):
-        return None
-    stem, _, ordinal = pod.key.rpartition("-")
-    return cluster.pod_index.get(f"{stem}-{int(ordinal) - 1}") if ordinal.isdecimal() and len(ordinal) < 11 else None
 
 
 def _reluctance(cluster: Cluster, workloads: Workloads, movable: Mask) -> Integers:

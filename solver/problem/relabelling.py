@@ -59,6 +59,10 @@ class Relabelling:
                     return key
         return None
 
+    def reads(self, pod: Pod, keys: set[str]) -> bool:
+        """Whether any hard rule or budget selects on one of these labels of the pod."""
+        return not keys.isdisjoint([*self._selectors[1], *_label_keys(pod.spec)])
+
     @cached_property
     def _selectors(self) -> tuple[SelectorIndex[int], set[str]]:
         """Each by its number, and the keys that they read."""

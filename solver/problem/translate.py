@@ -19,6 +19,7 @@ from kubeplace.solver.problem.rules.conflicts import (
     translate_host_ports,
     translate_inline_disks,
 )
+from kubeplace.solver.problem.rules.creation_order import translate_creation_order
 from kubeplace.solver.problem.rules.eligibility import translate_eligibility
 from kubeplace.solver.problem.rules.order import rule_out_trades
 from kubeplace.solver.problem.rules.pod_affinity import translate_affinity, translate_anti_affinity
@@ -37,6 +38,7 @@ TRANSLATIONS = (
     translate_topology_spread,
     translate_anti_affinity,
     translate_affinity,
+    translate_creation_order,
     rule_out_trades,
 )
 

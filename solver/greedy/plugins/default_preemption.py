@@ -187,12 +187,12 @@ class DefaultPreemption:
         lower.sort(key=lambda other: (-self._priorities.item(other), self._started(other), other))
         for other in lower:
             state.try_discarding(other)
-        rejection = scheduler.check(pod, node)
+        rejection = scheduler.filter(pod, node)
         violating = self._violating(lower) if rejection is None else set()
         victims = []
         for other in sorted(lower, key=lambda other: other not in violating):
             state.try_adding(other, node)
-            if rejection is None and scheduler.check(pod, node) is not None:
+            if rejection is None and scheduler.filter(pod, node) is not None:
                 state.try_discarding(other)
                 victims.append(other)
         for other in victims:

@@ -61,7 +61,22 @@ def order(
             trial = router.attempt(leaner)
             if trial.flaws[:2] < (0, best.flaws[1]) and not router.offenders(trial.reached):
                 best = trial
-    return Ordering(best.waves, best.reached, sorted(stuck), exhaustive)
+    return Ordering(*_renamed(best, movability.twins), sorted(stuck), exhaustive)
+
+
+def _renamed(attempt: Attempt, twins: list[list[int]]) -> tuple[list[list[Move]], Placement]:
+    """The first of a set of twins to be placed becomes its lowest ordinal, and so on."""
+    if not twins:
+        return attempt.waves, attempt.reached
+    moves = [move for wave in attempt.waves for move in wave]
+    turn = {move.pod: number for number, move in enumerate(moves)}
+    name: dict[int, int] = {}
+    for pods in twins:
+        name.update(zip(sorted(pods, key=lambda pod: turn.get(pod, len(moves))), pods, strict=True))
+    waves = [[move._replace(pod=name.get(move.pod, move.pod)) for move in wave] for wave in attempt.waves]
+    reached = attempt.reached.copy()
+    reached[list(name.values())] = attempt.reached[list(name)]
+    return waves, reached
 
 
 class _Router:
@@ -77,6 +92,9 @@ class _Router:
         self._like, self.should_stop = like, should_stop
         self.auditor = Auditor(cluster, options.scheduler)
         self._scheduler = Scheduler(cluster, options.scheduler)
+        for pods in movability.twins:
+            for pod in pods[1:]:
+                del self._scheduler.predecessors[pod]
         self._today = self._scheduler.checkpoint()
 
     def has_moves(self, placement: Placement) -> bool:

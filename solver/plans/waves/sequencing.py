@@ -89,6 +89,8 @@ def _tangles(board: Board, moves: list[Move], failed: list[Move]) -> list[list[M
             for other in () if ties in seen else pods.intersection(ties.awaited(board.cluster).tolist()):
                 groups.join(other, ties)
             seen.add(ties)
+        for other in pods.intersection(board.scheduler.predecessors.get(move.pod, ())):
+            groups.join(move.pod, other)
         if any(key in claims and not is_bound(claims[key]) for key in board.scheduler.pod(move.pod).claim_keys):
             groups.join(move.pod, "volumes")
     tangles: dict[Hashable, list[Move]] = {groups.find(move.pod): [] for move in failed}
