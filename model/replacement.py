@@ -4,7 +4,6 @@ It comes from the template, but admission webhooks that kubeplace cannot see hav
 the next one. So the replacement is held to the demands of both.
 """
 
-from operator import attrgetter
 from typing import Any
 
 from kubeplace.model.defaults import NODE_FAILURES, merge_label_keys
@@ -39,11 +38,29 @@ class Succession:
         if template.scheduler_name != DEFAULT_SCHEDULER:
             wanted["scheduler_name"] = template.scheduler_name
         self._template, self._common = template, _differing(wanted, live)
+        self._of_template, self._adds_ports = total_requests(template), bool(_host_ports(template) - _host_ports(live))
 
     def spec_changes(self, pod: Pod) -> dict[str, Any]:
         """The fields of the pod's spec that differ in its replacement."""
-        wanted = {"tolerations": _tolerations(pod.spec, self._template), **_requests(pod, self._template)}
+        wanted = {"tolerations": _tolerations(pod.spec, self._template), **self._requests(pod)}
         return self._common | _differing(wanted, pod.spec)
+
+    def _requests(self, pod: Pod) -> dict[str, Any]:
+        """Takes the containers of one side, and adds to the overhead whatever the other side requests beyond them."""
+        live, template, held = pod.spec, self._template, resized(pod)
+        of_live, of_template = total_requests(live), self._of_template
+        takes_template = self._adds_ports or any(amount > of_live.get(name, 0) for name, amount in of_template.items())
+        if not (held or takes_template):
+            return {}
+        most = larger(larger(of_live, of_template), total_requests(live, held))
+        base, has = (template, of_template) if takes_template else (live, of_live)
+        shortfall = {name: amount - has.get(name, 0) for name, amount in most.items() if amount > has.get(name, 0)}
+        return {
+            "containers": _with_ports(base.containers, _host_ports(live, template) - _host_ports(base)),
+            "init_containers": base.init_containers,
+            "resources": base.resources,
+            "overhead": added(base.overhead, shortfall),
+        }
 
 
 def _differing(wanted: dict[str, Any], live: PodSpec) -> dict[str, Any]:
@@ -67,28 +84,6 @@ def _with_ports(containers: tuple[Container, ...], ports: set[ContainerPort]) ->
         return containers
     first = containers[0]
     return first.replace(ports=(*first.ports, *sorted(ports, key=repr))), *containers[1:]
-
-
-_sizes = attrgetter("containers", "init_containers", "resources", "overhead")
-
-
-def _requests(pod: Pod, template: PodSpec) -> dict[str, Any]:
-    """Takes the containers of one side, and adds to the overhead whatever the other side requests beyond them."""
-    live, held = pod.spec, resized(pod)
-    if not held and _sizes(live) == _sizes(template):
-        return {}
-    of_live, of_template = total_requests(live), total_requests(template)
-    most = larger(of_live, of_template)
-    most = larger(most, total_requests(live, held)) if held else most
-    grows = any(amount > of_live.get(name, 0) for name, amount in of_template.items())
-    base, has = (template, of_template) if grows or _host_ports(template) - _host_ports(live) else (live, of_live)
-    shortfall = {name: amount - has.get(name, 0) for name, amount in most.items() if amount > has.get(name, 0)}
-    return {
-        "containers": _with_ports(base.containers, _host_ports(live, template) - _host_ports(base)),
-        "init_containers": base.init_containers,
-        "resources": base.resources,
-        "overhead": added(base.overhead, shortfall),
-    }
 
 
 def _tolerations(live: PodSpec, template: PodSpec) -> tuple[Toleration, ...]:

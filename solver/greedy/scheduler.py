@@ -23,7 +23,7 @@ from kubeplace.solver.greedy.sampling import Sampler
 from kubeplace.solver.greedy.state import ClusterState
 from kubeplace.solver.greedy.tally import Census
 
-MAX_PREPARED = 20_000
+MAX_PREPARED = 40_000
 MAX_CENSUS = 20_000_000
 
 
@@ -182,9 +182,12 @@ class Scheduler:
 
     def likeness(self, pod: int) -> Hashable:
         """Pods for which this is equal get the same answers."""
+        return self._distinguished(self.state.shapes[pod], pod)
+
+    def _distinguished(self, number: int, pod: int) -> Hashable:
+        """The pod's shape or family, with what else the answers depend on."""
         # A user's plugin may read what shapes leave out, such as annotations.
-        shape, current = self.state.shapes[pod], self.state.pods[pod]
-        key = (shape, pod) if self._has_custom else shape
+        key, current = (number, pod) if self._has_custom else number, self.state.pods[pod]
         reservations = self.state.reservations
         if reservations and current.spec.volumes:
             settled = tuple(map(reservations.get, current.claim_keys))
@@ -204,7 +207,8 @@ class Scheduler:
                 reason = f'no profile is named "{self.pod(pod).spec.scheduler_name}", so another scheduler places it'
                 found = Prepared(rejection=Rejection(PRE_ENQUEUE, (reason,)))
             else:
-                found = self._pipelines[profile.name].prepare(self.pod(pod))
+                family = self._distinguished(self.cluster.family(state.shapes[pod]), pod)
+                found = self._pipelines[profile.name].prepare(self.pod(pod), family)
             state.prepared[key] = found
         return found
 

@@ -81,7 +81,7 @@ class ClusterState:
         self.trial_changes: dict[int, int] = {}
         """The pods that a trial has added to its node (+1) or taken off it (-1)."""
         self.prepared: dict[Hashable, Any] = {}
-        """What the plugins made of each shape of pod. A tracker clears it when that no longer holds."""
+        """What the plugins made of each shape and family. A tracker clears it when that no longer holds."""
         self._trackers: dict[type[Tracker], Any] = {}
 
     def tracker(self, kind: type[SomeTracker]) -> SomeTracker:

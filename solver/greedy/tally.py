@@ -96,12 +96,12 @@ class Census(Tracker):
 
 
 class Holdings(Tracker, Generic[Key]):
-    """Tallies of the pods that hold something, such as a port, by what they hold."""
+    """Tallies of the pods that hold something, such as a port, by what they hold. A family holds the same."""
 
     def __init__(self, state: ClusterState) -> None:
         super().__init__(state)
         self._tallies: dict[Key, Tally] = {}
-        self._of_shape: dict[int, tuple[Tally, ...]] = {}
+        self._of_family: dict[int, tuple[Tally, ...]] = {}
 
     def held_by(self, pod: Pod) -> Iterable[Key]:
         raise NotImplementedError
@@ -116,10 +116,10 @@ class Holdings(Tracker, Generic[Key]):
         return tally
 
     def tallies_of(self, pod: int) -> tuple[Tally, ...]:
-        shape = self.state.shapes[pod]
-        tallies = self._of_shape.get(shape)
+        family = self.state.cluster.family(self.state.shapes[pod])
+        tallies = self._of_family.get(family)
         if tallies is None:
-            tallies = self._of_shape[shape] = tuple([self.holders(key) for key in self.held_by(self.state.pods[pod])])
+            tallies = self._of_family[family] = tuple(map(self.holders, self.held_by(self.state.pods[pod])))
         return tallies
 
     def update(self, pod: int, node: int, change: int) -> None:

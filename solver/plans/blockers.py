@@ -68,15 +68,15 @@ def _holds(
     for (selector, least), (nodes, floor) in zip(options.keep, movability.floors, strict=True):
         if (nodes & kept).sum() <= floor:
             yield from ((f"--keep {selector}={least}", None, node) for node in np.flatnonzero(nodes & kept).tolist())
-    pinned: dict[int, bool] = {}
+    first_nodes: dict[int, list[int]] = {}
     for pod in tenants[node_of[tenants] == cluster.node_of[tenants]].tolist():
-        spec, node, shape = cluster.pods[pod].spec, node_of.item(pod), cluster.shape_of.item(pod)
+        spec, node, family = cluster.pods[pod].spec, node_of.item(pod), cluster.family_of.item(pod)
         if reason := movability.reason[pod]:
             yield reason.cause or f"{movability.workloads.name_of(pod)} (its pod {reason.text})", reason.allow, node
         elif spec.volumes or spec.node_selector or spec.affinity.node_affinity.required:
-            if shape not in pinned:
-                pinned[shape] = np.flatnonzero(scheduler.fixed_mask(pod)).tolist() in ([], [node])
-            if pinned[shape]:
+            if family not in first_nodes:
+                first_nodes[family] = np.flatnonzero(scheduler.fixed_mask(pod))[:2].tolist()
+            if first_nodes[family] in ([], [node]):
                 yield f"{movability.workloads.name_of(pod)} (its pod can run on no other node)", None, node
 
 

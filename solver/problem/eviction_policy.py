@@ -78,7 +78,7 @@ class EvictionPolicy:
         for text in options.drain:
             self.drained |= cluster.node_lookup.named(text)
         self.relabelling = Relabelling(cluster, options.scheduler)
-        self._by_shape: dict[int, Reason | None] = {}
+        self._by_family: dict[int, Reason | None] = {}
 
         running = [cluster.pods[index] for index in np.flatnonzero(self.workloads.running).tolist()]
         self._running = Counter(map(_owner_key, running))
@@ -94,10 +94,10 @@ class EvictionPolicy:
         pod = self._cluster.pods[index]
         if self.daemon[index]:
             return DAEMON
-        shape = int(self._cluster.shape_of[index])
-        if shape not in self._by_shape:
-            self._by_shape[shape] = self._owner_reason(pod) or self._replacement_reason(index)
-        if reason := self._by_shape[shape]:
+        family = self._cluster.family_of.item(index)
+        if family not in self._by_family:
+            self._by_family[family] = self._owner_reason(pod) or self._replacement_reason(index)
+        if reason := self._by_family[family]:
             return reason
         if key := annotations.protecting_annotation(pod):
             return Reason(f"is protected by the annotation {key}")

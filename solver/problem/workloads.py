@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kubeplace.model.cluster import Cluster
-from kubeplace.model.objects import OwnerReference, Pod
+from kubeplace.model.objects import Pod
 from kubeplace.solver.problem.arrays import Integers, Mask
 
 
@@ -26,18 +26,17 @@ class Workloads:
 
 def find_workloads(cluster: Cluster) -> Workloads:
     numbers: dict[str, int] = {}
-    by_owner: dict[tuple[str, tuple[OwnerReference, ...]], int] = {}
+    by_family: dict[int, int] = {}
 
-    def number_of(pod: Pod) -> int:
-        key = (pod.metadata.namespace, pod.metadata.owner_references)
-        number = by_owner.get(key)
+    def number_of(pod: Pod, family: int) -> int:
+        number = by_family.get(family)
         if number is None:
             number = numbers.setdefault(_name(cluster, pod), len(numbers))
             if pod.owner:
-                by_owner[key] = number
+                by_family[family] = number
         return number
 
-    of = np.array([number_of(pod) for pod in cluster.pods], np.int64)
+    of = np.array(list(map(number_of, cluster.pods, cluster.family_of.tolist())), np.int64)
     running = (cluster.node_of >= 0) & ~np.array([pod.terminating for pod in cluster.pods], bool)
     return Workloads(of, list(numbers), running, np.bincount(of[running], minlength=len(numbers)))
 

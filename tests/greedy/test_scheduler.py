@@ -100,6 +100,11 @@ def test_dropping_the_caches_changes_no_answer(monkeypatch):
     assert after_shuffling() == expected
 
 
+def test_pods_that_differ_only_in_requests_are_each_held_to_their_own():
+    scheduler = Scheduler(cluster(node("a", "2"), pod("p", "1"), pod("q", "3"), pod("r", "2")))
+    assert [scheduler.check(index, 0) is None for index in range(3)] == [True, False, True]
+
+
 def test_an_evicted_pod_becomes_its_replacement_and_a_removed_one_does_not():
     owner, running = replicated("web", ["a"], cpu="1")
     owner["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "3"

@@ -126,7 +126,7 @@ class Board:
         return self.fits(self.promised[node], node)
 
     def may_lift(self, pod: int) -> bool:
-        return all(self.quota[limit] for limit in self.limits_of.get(pod, ()))
+        return all(map(self.quota.__getitem__, self.limits_of.get(pod, ())))
 
     def refusal(self, pod: int, node: int) -> Rejection | None:
         return self.scheduler.check(pod, node) if self.fits(self.need[self.class_of[pod]], node) else NO_ROOM

@@ -7,7 +7,7 @@ closes chains and whole cycles among full nodes. Moves that make room go first, 
 from collections import Counter
 from collections.abc import Iterator
 from enum import Enum, auto
-from itertools import islice
+from itertools import chain, islice
 
 from kubeplace.solver.plans.waves.board import Board, Move, Zone
 from kubeplace.solver.plans.waves.obstacles import obstacles
@@ -55,11 +55,10 @@ class Picker:
         """The pods under the limit that needs the most waves come first."""
         board = self.board
         ready = [pod for pod in board.leavers if pod not in self.banned and board.may_lift(pod)]
-        queue = Counter(limit for pod in ready for limit in board.limits_of.get(pod, ())[1:])
-        waves = {limit: length / board.quota[limit] for limit, length in queue.items()}
-        return sorted(
-            ready, key=lambda pod: (-max(map(waves.__getitem__, board.limits_of.get(pod, ())[1:]), default=0), pod)
-        )
+        limits = [board.limits_of.get(pod, ())[1:] for pod in ready]
+        waves = {limit: length / board.quota[limit] for limit, length in Counter(chain.from_iterable(limits)).items()}
+        ranks = [-max(map(waves.__getitem__, own)) if own else 0 for own in limits]
+        return [pod for _, pod in sorted(zip(ranks, ready, strict=True))]
 
     def _sweep(self, reach: Reach, effort: int, awaited: bool = False) -> None:
         board, self._reach = self.board, reach
