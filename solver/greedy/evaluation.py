@@ -56,11 +56,11 @@ class Evaluation:
         rejection = self.rejection(node)
         return list(rejection.reasons) if rejection else []
 
-    def rejected_by(self, plugin: str) -> Mask:
-        """The nodes on which this plugin was the first to fail, nominated pods aside."""
+    def rejected_by(self, plugin: str, but: str | None = None) -> Mask:
+        """The nodes on which this plugin was the first to fail, nominated pods and the reason `but` aside."""
         mask = np.zeros_like(self.feasible)
-        for owner, _, failed, _ in self._failures:
-            if owner.name == plugin:
+        for owner, check, failed, _ in self._failures:
+            if owner.name == plugin and check.reason != but:
                 mask |= failed
         return mask
 

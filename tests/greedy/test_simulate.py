@@ -1,7 +1,12 @@
 """The scheduling cycle."""
 
+import numpy as np
 import pytest
 
+from kubeplace.model.generator import generate
+from kubeplace.model.reading import cluster_from_objects
+from kubeplace.solver.greedy.plugins.default_preemption import DefaultPreemption
+from kubeplace.solver.greedy.post_filter import post_filter
 from kubeplace.solver.greedy.scheduler import Scheduler
 from kubeplace.solver.greedy.simulate import NOT_ATTEMPTED, simulate
 from tests.support.builders import HOST, budget, close_to, cluster, node, pod, replicated, spread
@@ -111,6 +116,31 @@ def test_a_preemption_that_never_helps_does_not_repeat_for_ever():
     run = Run(nodes, holder, hopeful, web, should_stop=lambda: next(turns) == 99)
     assert run.result.finished
     assert (run.victims, run.placed) == (["web-0"], [("web-0", "a")])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ruling_out_nodes_in_bulk_gives_the_answers_of_a_trial_on_each(seed, monkeypatch):
+    rng, objects = np.random.default_rng(seed), generate(15, story="jammed", density=1.0, seed=seed)
+    for item in objects:
+        if item["kind"] == "Pod":
+            item["spec"]["priority"] = int(rng.integers(3))
+    scheduler = Scheduler(cluster_from_objects(objects))
+
+    def answers():
+        mark = scheduler.checkpoint()
+        for index, home in enumerate(scheduler.node_of.tolist()):
+            scheduler.evict(index)
+            if home >= 0:
+                # Its room goes to another pod, so that it has to preempt.
+                scheduler.evict(other := index - 20 if index >= 20 else index + 20)
+                scheduler.place(other, home)
+            outcome = post_filter(scheduler, index, scheduler.evaluate(index))
+            yield outcome if isinstance(outcome, str) else sorted(outcome)
+            scheduler.rollback(mark)
+
+    in_bulk = list(answers())
+    monkeypatch.setattr(DefaultPreemption, "_still_refused", lambda *arguments: np.False_)
+    assert in_bulk == list(answers())
 
 
 def test_sampling_can_miss_the_best_node():

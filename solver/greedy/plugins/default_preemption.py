@@ -14,14 +14,18 @@ from kubeplace.model.requests import PODS
 from kubeplace.solver.greedy.evaluation import Evaluation, unavailable_message
 from kubeplace.solver.greedy.framework import Integers, Rejection
 from kubeplace.solver.greedy.memo import per_cluster
+from kubeplace.solver.greedy.plugins.inter_pod_affinity import SYMMETRY, incoming_term
 from kubeplace.solver.greedy.plugins.pod_topology_spread import spreads
 from kubeplace.solver.greedy.profile import DEFAULT_FILTERS, Profile
 from kubeplace.solver.greedy.scheduler import Scheduler
 from kubeplace.solver.greedy.selector_index import SelectorIndex
 from kubeplace.solver.greedy.state import Residents
 
-FIT, SPREAD = "NodeResourcesFit", "PodTopologySpread"
-_EASED_BY_REMOVAL = frozenset(DEFAULT_FILTERS) - {"InterPodAffinity", SPREAD}
+FIT, SPREAD, AFFINITY = "NodeResourcesFit", "PodTopologySpread", "InterPodAffinity"
+_EASED_BY_REMOVAL = frozenset(DEFAULT_FILTERS) - {AFFINITY, SPREAD}
+"""These cannot start to fail when pods leave."""
+_BLIND_TO_UNWATCHED = ("VolumeBinding", "VolumeZone", SPREAD, AFFINITY)
+"""These read only the pods that the pod's own rules select, the anti-affinity of other pods aside."""
 _NOW = "~"
 """Sorts after every timestamp."""
 
@@ -54,9 +58,8 @@ def _priorities(cluster: Cluster) -> Integers:
     return np.array([pod.spec.priority for pod in cluster.pods], dtype=np.int64)
 
 
-def _follows_eased_filters(profile: Profile, name: str) -> bool:
-    """Whether no filter before this one can start to fail when pods leave."""
-    return name in profile.filters and _EASED_BY_REMOVAL.issuperset(profile.filters[: profile.filters.index(name)])
+def _follows_only(profile: Profile, name: str, filters: frozenset[str]) -> bool:
+    return name in profile.filters and filters.issuperset(profile.filters[: profile.filters.index(name)])
 
 
 class DefaultPreemption:
@@ -110,7 +113,9 @@ class DefaultPreemption:
         has_lower = freed[PODS] > 0
         reasons["No preemption victims found for incoming pod"] = int(np.count_nonzero(resolvable & ~has_lower))
         tried = resolvable & has_lower
-        doubtful = tried & (evaluation.rejected_by(FIT) | evaluation.rejected_by(SPREAD))
+        doubtful = tried & (
+            evaluation.rejected_by(FIT) | evaluation.rejected_by(SPREAD) | evaluation.rejected_by(AFFINITY)
+        )
         doubtful[list(scheduler.nominated.values())] = False
         if doubtful.any():
             tried &= ~self._still_refused(pod, profile, freed, doubtful, reasons)
@@ -134,25 +139,31 @@ class DefaultPreemption:
         return self._held[moment]
 
     def _still_refused(self, pod: int, profile: Profile, freed: Integers, among: Mask, reasons: Counter[str]) -> Mask:
-        """The nodes that fail on resources or spread even without all their lower pods. It spares a trial on each."""
+        """Nodes that fail even without all their lower pods. It spares a trial on each."""
         state = self._scheduler.state
         state.requested -= freed
         emptied = Evaluation(self._scheduler.prepared(pod), len(among), {})
         state.requested += freed
         refused = np.zeros_like(among)
-        if _follows_eased_filters(profile, FIT):
+        if _follows_only(profile, FIT, _EASED_BY_REMOVAL):
             refused |= among & emptied.rejected_by(FIT)
-        if _follows_eased_filters(profile, SPREAD):
-            refused |= among & emptied.rejected_by(SPREAD) & ~self._holds_spread_victim(pod, profile)
+        unwatched = among & ~self._holds_watched_victim(pod, profile)
+        for plugin in _BLIND_TO_UNWATCHED:
+            if _follows_only(profile, plugin, _EASED_BY_REMOVAL | {AFFINITY, SPREAD}):
+                refused |= unwatched & emptied.rejected_by(plugin, but=SYMMETRY)
         reasons.update(emptied.reason_counts(refused))
         return refused
 
-    def _holds_spread_victim(self, pod: int, profile: Profile) -> Mask:
-        """The nodes with a lower pod whose removal could change a count of the pod's spread constraints."""
-        holds = np.zeros(len(self._cluster.nodes) + 1, dtype=np.bool_)
-        for spread in spreads(self._cluster, profile, self._scheduler.pod(pod), hard=True):
-            matching = self._cluster.pod_lookup.matching(spread.selector, spread.namespace)
-            holds[self._scheduler.node_of[matching[self._priorities[matching] < self._priorities[pod]]]] = True
+    def _holds_watched_victim(self, pod: int, profile: Profile) -> Mask:
+        """The nodes with a lower pod that the pod's own spread constraints or required terms select."""
+        cluster, current, version = self._cluster, self._scheduler.pod(pod), self._scheduler.state.version
+        terms = current.spec.affinity.pod_affinity.required + current.spec.affinity.pod_anti_affinity.required
+        watched = [incoming_term(cluster, version, current, term).pods(cluster) for term in terms]
+        for spread in spreads(cluster, profile, current, hard=True):
+            watched.append(cluster.pod_lookup.matching(spread.selector, spread.namespace))
+        holds = np.zeros(len(cluster.nodes) + 1, dtype=np.bool_)
+        for pods in watched:
+            holds[self._scheduler.node_of[pods[self._priorities[pods] < self._priorities[pod]]]] = True
         return holds[:-1]
 
     def _lower_pods(self, pod: int, node: int) -> list[int]:
