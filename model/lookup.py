@@ -47,6 +47,7 @@ class NodeLookup:
         self._taint_sets = list(taint_sets)
         self.everywhere: Mask = read_only(np.ones(len(nodes), dtype=np.bool_))
         self.nowhere: Mask = read_only(~self.everywhere)
+        self.ready: Mask = read_only(np.array([node.ready for node in nodes], dtype=np.bool_))
 
     def _domain(self, key: str) -> tuple[Indices, dict[str, int]]:
         if key not in self._domains:
@@ -162,8 +163,12 @@ class NodeLookup:
 
     def named(self, text: str) -> Mask:
         """What a user means by NODE-OR-SELECTOR. Naming no node is an error."""
-        if text in self._index:
-            return self._field(Requirement(key="metadata.name", operator="In", values=(text,)))
+        # `kubectl get nodes -o name` prints node/NAME.
+        names = [name.strip().removeprefix("node/") for name in text.split(",")]
+        if all(name in self._index for name in names):
+            mask = self.nowhere.copy()
+            mask[[self._index[name] for name in names]] = True
+            return mask
         mask = self.label_selector(parse_selector(text))
         if not mask.any():
             raise InputError(f"no node has the name or the labels {text!r}")

@@ -38,6 +38,11 @@ class Node(KubeObject):
     status: NodeStatus = NodeStatus()
 
     @property
+    def ready(self) -> bool:
+        """A typed node with no conditions is taken to be."""
+        return all(condition.status == "True" for condition in self.status.conditions if condition.type == "Ready")
+
+    @property
     def instance_type(self) -> str | None:
         labels = self.metadata.labels
         return labels.get("node.kubernetes.io/instance-type") or labels.get("beta.kubernetes.io/instance-type")

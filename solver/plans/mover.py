@@ -67,7 +67,8 @@ class Mover:
         return mask
 
     def destinations(self, pod: int) -> Mask:
-        return self.scheduler.feasible(pod) & self.has_headroom(pod)
+        nodes = self.scheduler.feasible(pod) & self.has_headroom(pod)
+        return nodes & self.cluster.node_lookup.ready if self.cluster.node_of[pod] >= 0 else nodes
 
     def schedule(self, pod: int, among: Mask | bool = True, *, fullest: bool = False) -> bool:
         """Places the pod where the scheduler would, or on the fullest node that takes it."""

@@ -94,6 +94,8 @@ class _Replay:
             return Rule.STEP, f"it is on {current} already"
         if self.cluster.pods[pod].terminating:
             return Rule.STEP, "it is terminating"
+        if step.source is not None and not self.cluster.nodes[node].ready:
+            return Rule.STEP, f"{step.target} is not Ready, so it would not run there"
         if reason := self.scheduler.not_created(pod):
             return Rule.STEP, reason
         if rejection := self.scheduler.filter(pod, node):

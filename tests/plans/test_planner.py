@@ -5,8 +5,10 @@ import pytest
 from kubeplace.model.plan import Goal
 from kubeplace.solver.options import Options
 from kubeplace.solver.plans.planner import make_plan
+from kubeplace.solver.plans.replay import replay
 from kubeplace.solver.problem.movable import movability
 from kubeplace.solver.problem.translate import translate
+from tests.plans.helpers import plan_of
 from tests.support.builders import (
     HOST,
     ZONE,
@@ -106,3 +108,12 @@ def test_a_limit_on_moves_beyond_64_bits_limits_nothing():
     made = cluster(node("a"), replicated("web", "aa"))
     options = Options(goal=Goal.FIT, max_moves=10**23)
     assert translate(made, options, movability(made, options)).max_moves == 2
+
+
+@pytest.mark.parametrize(("status", "moves"), [("True", 2), ("False", 0), ("Unknown", 0)])
+def test_no_pod_moves_to_a_node_that_is_not_ready_whatever_it_tolerates(status, moves):
+    other = node("b", taints=[{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}])
+    other["status"]["conditions"] = [{"type": "Ready", "status": status}]
+    parts = node("a"), other, replicated("web", "aaaa", cpu="1", tolerations=[{"operator": "Exists"}])
+    assert planned(parts, goal=Goal.BALANCE).moves == moves
+    assert replay(cluster(parts), plan_of([("web-0", "a", "b")]), Options()).valid == bool(moves)

@@ -123,7 +123,7 @@ class _Router:
         home, changed = cluster.node_of, target != cluster.node_of
         used = np.bincount(target[(target >= 0) & ~movability.daemon], minlength=len(cluster.nodes)) > 0
         spare = np.array([node.name in options.spare_nodes for node in cluster.nodes], bool)
-        passing = ~movability.drained & (used | ~spare)
+        passing = ~movability.drained & (used | ~spare) & cluster.node_lookup.ready
         if options.goal is Goal.BALANCE and not options.drain and not (changed & (home < 0)).any():
             # A better score is not worth a detour.
             passing[:] = False
