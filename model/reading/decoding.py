@@ -111,6 +111,12 @@ class Decoder:
 
     def _question_skipped(self, raw: Raw, where: str) -> None:
         api_version = raw.get("apiVersion") or ""
+        if raw["kind"] == "Status" and raw.get("status") == "Failure":
+            raise InputError(f"{where}: the API server sent this error in place of objects: {raw.get('message')}")
+        if raw["kind"] == "Table" and api_version.startswith("meta.k8s.io/"):
+            raise InputError(f"{where}: a table leaves out most fields. Run: {DUMP_COMMAND}")
+        if raw["kind"] == "Kustomization" and api_version.startswith("kustomize.config.k8s.io/"):
+            self.warnings.append(f"{where}: skipped, so its changes are not made. Give the output of kustomize build")
         meant = closest(raw["kind"], KINDS, cutoff=0.85)
         if meant and KINDS[meant].in_group(api_version) and raw["kind"] != f"{meant}List":
             raise InputError(f"{where}: unknown kind. Did you mean {meant}?")

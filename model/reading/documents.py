@@ -20,6 +20,7 @@ DUMP_COMMAND = (
 )
 _JSON_START = re.compile(r"\s*[{\[]")
 _FOR_PEOPLE = re.compile(r"\s*(?:(?:NAMESPACE|NAME)(?:[ \t]+[A-Z][-A-Z()%]+)+\s|Name: {2,}\S|No resources found)")
+_KUBECTL_MESSAGE = re.compile(r"^(?:Warning|error|Error from server(?: \(\w+\))?): .*", re.MULTILINE)
 _MAX_FLOW_YAML = 2**22
 
 
@@ -34,12 +35,14 @@ def parse_documents(
     try:
         documents = _json_or_flow_yaml(text, convert_item) if _JSON_START.match(text) else parse_yaml(text)
     except json.JSONDecodeError as error:
+        _blame_other_output(text, name)
         ends = not text[error.pos : error.pos + 8].strip() or error.msg.startswith("Unterminated")
         cause = (
             "the JSON is cut off" if ends or not text.rstrip().endswith(("}", "]")) else f"not valid JSON: {error.msg}"
         )
         raise InputError(f"{name}: line {error.lineno}, column {error.colno}: {cause}") from error
     except yaml.MarkedYAMLError as error:
+        _blame_other_output(text, name)
         number = error.problem_mark.line if error.problem_mark else 0
         line = next((found[0][:60] for found in islice(re.finditer("(?m)^.*", text), number, None)), "").rstrip()
         hint = ". If this is a Helm template, render it with helm template" if "{{-" in text else ""
@@ -51,6 +54,14 @@ def parse_documents(
     except ValueError as error:
         raise InputError(f"{name}: a number has too many digits") from error
     return [document for document in documents if document not in (None, {}, [])]
+
+
+def _blame_other_output(text: str, name: str) -> None:
+    """Raises if the text does not parse because a tool's words for people were saved with it."""
+    if message := _KUBECTL_MESSAGE.search(text):
+        raise InputError(f"{name}: kubectl's standard error was saved with its output: {message[0][:200]!r}")
+    if text.startswith("NAME: ") and "\nMANIFEST:" in text:
+        raise InputError(f"{name}: this is Helm's report on a release. Use helm template, or helm get manifest")
 
 
 def _json_or_flow_yaml(text: str, convert_item: Callable[[Any, dict[str, Any]], Any]) -> list[Any]:

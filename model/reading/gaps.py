@@ -37,6 +37,11 @@ def gap_warnings(cluster: Cluster) -> list[str]:
     if dumped and not cluster.pods:
         warnings.append(f"the input has no pods. {_how_to_get('Pod')}")
     running = dumped and any(pod.metadata.uid and pod.spec.node_name for pod in cluster.pods)
+    if running and (namespace := _only_namespace(cluster)):
+        warnings.append(
+            f"all pods are in the namespace {namespace}. If kubectl ran without -A, the nodes are fuller than they "
+            f"seem. {_how_to_get('Pod')}"
+        )
     if running and not cluster.budgets and "PodDisruptionBudget" not in cluster.unread_kinds:
         warnings.append(
             f"the input has no disruption budgets, so none limits a move. {_how_to_get('PodDisruptionBudget')}"
@@ -45,6 +50,13 @@ def gap_warnings(cluster: Cluster) -> list[str]:
         major, minor, _ = cluster.kubelet_version
         warnings.append(f"the nodes run Kubernetes {major}.{minor}: using the rules of 1.30, the oldest supported")
     return warnings + list(_typed_omissions(cluster))
+
+
+def _only_namespace(cluster: Cluster) -> str | None:
+    """That of all the pods from a cluster with real kubelets, which runs system pods too."""
+    namespaces = {pod.metadata.namespace for pod in cluster.pods if pod.metadata.uid}
+    is_real = any(node.status.images for node in cluster.nodes)
+    return namespaces.pop() if is_real and len(namespaces) == 1 else None
 
 
 def _how_to_get(kind: str) -> str:
@@ -120,6 +132,8 @@ def _typed_omissions(cluster: Cluster) -> Iterator[str]:
     nodes = [node for node in cluster.nodes if not node.metadata.uid]
     if slotless := [node.name for node in nodes if "pods" not in node.status.allocatable]:
         yield f"no pod fits on Node {examples(slotless)}: status.allocatable has no pods, such as pods: 110"
+    if down := [node.name for node in nodes if not node.ready and not node.spec.taints]:
+        yield f"Node {examples(down)} is not Ready, but has no taint to keep Pending pods off it"
     unnamed = [node.name for node in nodes if HOSTNAME_LABEL not in node.metadata.labels]
     if unnamed and any(
         any(term.topology_key == HOSTNAME_LABEL for term in _terms(pod))
@@ -130,3 +144,20 @@ def _typed_omissions(cluster: Cluster) -> Iterator[str]:
     claims = (claim for claim in cluster.claims.values() if claim.spec.volume_name and not claim.metadata.uid)
     if unbound := [claim.key for claim in claims if BIND_COMPLETED not in claim.metadata.annotations]:
         yield f'claim {examples(unbound)} counts as unbound without the annotation {BIND_COMPLETED}: "yes"'
+    yield from _new_immediate_claims(cluster)
+
+
+def _new_immediate_claims(cluster: Cluster) -> Iterator[str]:
+    """The scheduler waits for them to be bound, and nothing here binds them."""
+    typed = [claim for claim in cluster.claims.values() if not (claim.metadata.uid or claim.spec.volume_name)]
+    if classless := [claim.key for claim in typed if claim.spec.storage_class_name is None and not claim.storage_class]:
+        yield (
+            f"claim {examples(classless)} names no StorageClass and the input has no default one, so its pods stay "
+            f"Pending. {_how_to_get('StorageClass')}"
+        )
+    classes = {name for name, item in cluster.storage_classes.items() if item.volume_binding_mode == "Immediate"}
+    if immediate := [claim.key for claim in typed if claim.storage_class in classes]:
+        yield (
+            f"claim {examples(immediate)} has a StorageClass with Immediate binding, which may put its volume "
+            "anywhere, so its pods stay Pending. Create the claim, and take a new snapshot"
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import gc
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -74,6 +75,18 @@ def read_options(source: Source, limits: Limits, goal: str = "solve") -> Options
     return replace(
         options, **{name: parsers[name](value) if name in parsers else value for name, value in given.items()}
     )
+
+
+def question_limits(cluster: Cluster, options: Options) -> None:
+    """Warns of limits that are likely slips. A misspelt namespace protects nothing."""
+    for flag, names in (("--namespace", options.namespaces), ("--exclude-namespace", options.excluded_namespaces)):
+        for name in names:
+            if name not in cluster.namespace_labels:
+                near = difflib.get_close_matches(name, cluster.namespace_labels, n=1)
+                hint = f". Did you mean {near[0]}?" if near else ""
+                terminal.warn(f"{flag}: the input has no namespace {name!r}{hint}")
+    if options.max_load <= 1:
+        terminal.warn(f"--max-load is a percentage. Did you mean {options.max_load * 100:g}?")
 
 
 def counts(texts: list[str] | None, usage: str) -> list[tuple[str, int]]:

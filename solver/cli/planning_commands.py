@@ -24,7 +24,7 @@ from kubeplace.solver.cli.flags import (
     Spare,
     option,
 )
-from kubeplace.solver.cli.invocation import Invocation, check_output, counts, read_options
+from kubeplace.solver.cli.invocation import Invocation, check_output, counts, question_limits, read_options
 
 if TYPE_CHECKING:
     from kubeplace.model.plan import Plan
@@ -89,6 +89,7 @@ def compare(
     _check(source, limits, goal, output)
     options = read_options(source, limits, goal)
     cluster = invocation.load(source)
+    question_limits(cluster, options)
     with _searching(source) as progress:
         comparison = api.compare(cluster, options, started=invocation.started, progress=progress)
     _save(comparison.plan, output)
@@ -116,6 +117,7 @@ def _plan(
     _check(source, limits, goal, output, *offered)
     options = read_options(source, limits, goal)
     cluster = invocation.load(source)
+    question_limits(cluster, options)
     with _searching(source) as progress:
         plan = api.solve(cluster, options, spare=offered, curve=curve, started=invocation.started, progress=progress)
     _save(plan, output)

@@ -36,7 +36,7 @@ def fit_verdict(cluster: Cluster, options: Options, plan: Plan, deadline: Deadli
     if left:
         due = Deadline(min(deadline.at, Deadline.of(options, None, SECONDS_FOR_A_REASON).at))
         proof = ruled_out(cluster, options, cluster.pod_index[left[0].pod], due)
-        cause = "; ".join(proof.because) if proof else left[0].reason.rstrip(".")
+        cause = ("; ".join(proof.because) if proof else left[0].reason).rstrip(".")
         objective = plan.objective("pending")
         proved = proof or plan.status == "optimal" or (objective and objective.bound and len(pods) == len(waiting))
         return verdict(

@@ -232,3 +232,25 @@ def test_verify_finds_an_overcommitted_node(kubeplace):
     assert kubeplace("verify cluster.json", node("a"), pod("big", "4", node="a")).out.startswith("No running pod")
     result = kubeplace("verify cluster.json", node("a"), pod("big", "5", node="a"), status=1)
     assert "a has 4,000m of cpu, and its pods request 5,000m" in result.text
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        ("--exclude-namespace defualt", "no namespace 'defualt'. Did you mean default?"),
+        ("-n shop", "no namespace 'shop'"),
+        ("--max-load 0.8", "Did you mean 80?"),
+        ("-n default --max-load 80", None),
+    ],
+)
+def test_a_limit_that_is_likely_a_slip_gets_a_warning(kubeplace, flags, warning):
+    err = kubeplace(f"rebalance cluster.json -q {flags}", node("a"), replicated("web", "aa")).err
+    assert warning in err if warning else not err
+
+
+@pytest.mark.parametrize("drained", ["a,b", "node/a --drain node/b"])
+def test_balance_drains_a_list_of_nodes_of_only_replicas_and_claims_no_better_load(kubeplace, drained):
+    parts = node("a"), node("b"), node("c"), replicated("x", "a", cpu="1"), replicated("y", "b", cpu="1")
+    text = kubeplace(f"rebalance cluster.json --drain {drained}", parts).text
+    assert text.startswith("Free 2 nodes and save 8 cores, with 2 moves")
+    assert "briefly have no Ready replica: 2" in text

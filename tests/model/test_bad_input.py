@@ -40,6 +40,11 @@ TABLE = "NAME   STATUS   ROLES    AGE   VERSION\na      Ready    <none>   3d    
         ("kind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "helm template"),
         ("metadata: {name: a}", "the object a has no valid kind"),
         ("kind: Secret\nmetadata: {name: a}", "no nodes, pods or workloads"),
+        ("Warning: v1 Endpoints is deprecated\n" + json.dumps(DUMP, indent=4), "standard error.*Endpoints"),
+        (json.dumps(DUMP) + "\nError from server (Forbidden): pods is forbidden\n", "standard error.*forbidden"),
+        ("NAME: shop\nMANIFEST:\n---\nkind: Secret\nNOTES:\nThanks\n", "helm template"),
+        ('{"kind": "Status", "status": "Failure", "message": "pods is forbidden"}', "pods is forbidden"),
+        ('{"kind": "Table", "apiVersion": "meta.k8s.io/v1", "rows": []}', "a table leaves out"),
         ('{"items": 3}', "items: expected a list"),
         ('{"kind": ' + "9" * 5000 + "}", "too many digits"),
     ],
@@ -137,6 +142,17 @@ def test_no_valid_field_is_taken_for_a_mistake(name, model):
         ([b.kube("Node", "b", status={"allocatable": {"cpu": 1}})], "no pod fits on Node b"),
         ([b.kube("SnapshotInfo", "s", unreadKinds={"Job": "forbidden"})], "could not read Job objects: forbidden"),
         ([b.kube("CronJob", "c", spec={"jobTemplate": {}})], "CronJob c: skipped"),
+        ([{"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}], "kustomize build"),
+        ([b.pod("p", claims=["data"]), b.claim("data")], "the input has no default one"),
+        ([b.claim("data"), b.storage_class("x", default=True, volumeBindingMode="Immediate")], "Immediate binding"),
+        (
+            [
+                b.kube(
+                    "Node", "b", status=b.node("b")["status"] | {"conditions": [{"type": "Ready", "status": "False"}]}
+                )
+            ],
+            "Node b is not Ready",
+        ),
         ([b.node("a", "8")], "given twice"),
         ([b.pod("p", schedulingGroup={"podGroupName": "g"})], "gang scheduling is not modelled"),
     ],
@@ -291,3 +307,12 @@ def test_a_list_that_lacks_a_page_is_refused(pages, dump, tmp_path):
 )
 def test_all_pages_of_a_list_are_the_list(pages, pods, tmp_path):
     assert len(load_pages(pages, tmp_path).pods) == pods
+
+
+@pytest.mark.parametrize(("other", "warns"), [("shop", True), ("kube-system", False)])
+def test_a_dump_with_the_pods_of_one_namespace_gets_a_warning(other, warns):
+    objects = [b.node("a"), b.pod("p", node="a", namespace="shop"), b.pod("q", node="a", namespace=other)]
+    objects[0]["status"]["images"] = [{"names": ["app:1"], "sizeBytes": 1}]
+    for number, item in enumerate(objects):
+        item["metadata"]["uid"] = f"u{number}"
+    assert any("without -A" in warning for warning in b.cluster(objects).warnings) == warns

@@ -55,7 +55,9 @@ def headline(plan: Plan) -> str:
         gains.append(f"free {counted(len(plan.freed_nodes), 'node')}")
         if plan.savings and (plan.savings.cores if plan.savings.monthly is None else plan.savings.monthly) > 0:
             gains.append(f"save {worth(plan.savings)}")
-    if plan.moves and plan.goal is Goal.BALANCE:
+    score = plan.objective("score")
+    # A drain or a repair may cost score.
+    if plan.moves and plan.goal is Goal.BALANCE and (score is None or (score.after or 0) > (score.before or 0)):
         gains.append("even out the load")
     effort = f"{counted(plan.moves, 'move')} in {counted(len(plan.waves), 'wave')}" if plan.moves else "no moves"
     if not gains:
