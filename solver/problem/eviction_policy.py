@@ -9,8 +9,9 @@ import numpy as np
 
 from kubeplace.model.budgets import Budgets
 from kubeplace.model.cluster import Cluster
+from kubeplace.model.defaults import SYSTEM_PRIORITIES
 from kubeplace.model.errors import InputError
-from kubeplace.model.objects import KINDS, Pod
+from kubeplace.model.objects import KINDS, Pod, PodSpec, Volume
 from kubeplace.model.plan import Goal
 from kubeplace.model.selectors import matches, parse_selector
 from kubeplace.solver.greedy.creation_order import is_ordered
@@ -42,12 +43,14 @@ NO_CONTROLLER = Reason("has no controller to recreate it")
 OWNER_MISSING = Reason("has an owner that is missing from the input")
 SCALING_DOWN = Reason("has an owner that is being scaled down or deleted, and would not be replaced")
 PINNED = Reason("has a template that sets nodeName")
+CLASS_DELETED = Reason("has a template whose PriorityClass or RuntimeClass is gone, so admission refuses new pods")
 GATED = Reason("has a template with scheduling gates")
 OTHER_SCHEDULER = Reason("has a scheduler that no profile names")
 CLAIM_MISSING = Reason("has a claim that is missing from the input")
 OLD_REVISION = Reason("is not at its StatefulSet's update revision, so eviction would upgrade it")
 UNREADY_SET = Reason("is in an OrderedReady StatefulSet with a member that is not Ready")
 UNTRANSLATABLE_DISK = Reason("has an in-tree disk with no CSI form, with which the scheduler can place no pod")
+VOLUME_UNFORESEEN = Reason("has an ephemeral volume that would be made anew before its node is chosen, anywhere")
 SHARED_CLAIM = Reason("shares a ReadWriteOnce claim with another pod")
 DEVICES = Reason("has ResourceClaims")
 BUDGETS_UNREAD = Reason("may be under a budget, and the snapshot could not read them", cause="the unread budgets")
@@ -123,6 +126,8 @@ class EvictionPolicy:
             return SCALING_DOWN
         if spec.template.spec.node_name:
             return PINNED
+        if self._lost_its_class(spec.template.spec):
+            return CLASS_DELETED
         if label := self.relabelling.telling_label(pod, controller):
             return relabelled(label)
         revision = controller.status.update_revision
@@ -131,6 +136,14 @@ class EvictionPolicy:
         if revision and (is_stale or pod.metadata.labels.get("controller-revision-hash") != revision):
             return OLD_REVISION
         return UNREADY_SET if is_ordered(controller) and self._ready[members] < spec.replicas else None
+
+    def _lost_its_class(self, template: PodSpec) -> bool:
+        """Running pods outlive their classes. Every cluster has the system ones, so they show that all were listed."""
+        priorities, runtimes = self._cluster.admission.priority_classes, self._cluster.admission.runtime_classes
+        priority, runtime = template.priority_class_name, template.runtime_class_name
+        if priority and priority not in priorities and SYSTEM_PRIORITIES.keys() <= priorities.keys():
+            return True
+        return bool(runtime) and runtime not in runtimes and any(item.metadata.uid for item in runtimes.values())
 
     def _replacement_reason(self, index: int) -> Reason | None:
         pod, claims = self._cluster.replacement(index), self._cluster.claims
@@ -146,11 +159,22 @@ class EvictionPolicy:
                 return SHARED_CLAIM
         if pod.spec.volumes and self._has_untranslatable_disk(pod):
             return UNTRANSLATABLE_DISK
+        if any(self._is_made_anywhere(pod, volume) for volume in pod.spec.volumes if volume.ephemeral):
+            return VOLUME_UNFORESEEN
         return DEVICES if pod.spec.resource_claims else None
 
     def _has_untranslatable_disk(self, pod: Pod) -> bool:
         bound = (self._cluster.volumes.get(self._cluster.claims[key].spec.volume_name) for key in pod.claim_keys)
         return any(map(untranslatable, [*pod.spec.volumes, *(item.spec for item in bound if item)]))
+
+    def _is_made_anywhere(self, pod: Pod, ephemeral: Volume) -> bool:
+        """A replacement gets a new volume. Only a class that waits for its consumer makes it where the plan says."""
+        cluster = self._cluster
+        claim = cluster.claims[f"{pod.namespace}/{pod.claim_name(ephemeral)}"]
+        volume = cluster.volumes.get(claim.spec.volume_name)
+        storage_class = cluster.storage_classes.get(claim.storage_class)
+        is_tied = volume is not None and volume.spec.node_affinity.required is not None
+        return is_tied and (storage_class is None or storage_class.volume_binding_mode == "Immediate")
 
     def _budget_reason(self, pod: int) -> Reason | None:
         budgets = self.budgets.of(pod)

@@ -79,7 +79,7 @@ class Relabelling:
             yield budget.spec.selector, frozenset([budget.namespace])
         defaults = [item for profile in self._config.profiles for item in profile.default_constraints or ()]
         has_hard_default = any(item.when_unsatisfiable == "DoNotSchedule" for item in defaults)
-        for index in np.unique(cluster.shape_of, return_index=True)[1].tolist():
+        for index in np.unique(cluster.family_of, return_index=True)[1].tolist():
             pod, controller = cluster.pods[index], cluster.controller_of(index)
             home = frozenset([pod.namespace])
             if has_hard_default:

@@ -1,6 +1,7 @@
 import pytest
 
 from kubeplace.model.budgets import Budgets
+from kubeplace.model.defaults import SYSTEM_PRIORITIES
 from kubeplace.model.errors import InputError
 from kubeplace.model.plan import Goal
 from kubeplace.solver.greedy.config import scheduler_config_from
@@ -21,6 +22,7 @@ from tests.support.builders import (
     pod,
     replicated,
     spread,
+    storage_class,
 )
 
 AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
@@ -382,3 +384,38 @@ def test_a_pod_with_an_unmanaged_azure_disk_stays(kind, reason):
     volume["spec"] |= disk
     assert reason_for(web(1, claims=["data"]), claim, volume) == reason
     assert reason_for(web(volumes=[{"name": "data"} | disk])) == reason
+
+
+SYSTEM_CLASSES = [kube("PriorityClass", name, uid=name, value=value) for name, value in SYSTEM_PRIORITIES.items()]
+
+
+@pytest.mark.parametrize(
+    ("names", "classes", "reason"),
+    [
+        ({"priorityClassName": "high"}, SYSTEM_CLASSES, why.CLASS_DELETED),
+        ({"priorityClassName": "high"}, [SYSTEM_CLASSES, kube("PriorityClass", "high", value=0)], None),
+        ({"priorityClassName": "high"}, [], None),
+        ({"runtimeClassName": "kata"}, kube("RuntimeClass", "gvisor", uid="1"), why.CLASS_DELETED),
+        ({"runtimeClassName": "kata"}, kube("RuntimeClass", "kata", uid="1"), None),
+        ({"runtimeClassName": "kata"}, [], None),
+    ],
+)
+def test_a_pod_stays_if_the_input_shows_that_its_templates_class_is_gone(names, classes, reason):
+    assert reason_for(web(**names), classes) == reason
+
+
+@pytest.mark.parametrize(
+    ("mode", "at", "reason"),
+    [
+        ("Immediate", (ZONE, "z1"), why.VOLUME_UNFORESEEN),
+        ("Immediate", None, None),
+        ("WaitForFirstConsumer", (ZONE, "z1"), None),
+    ],
+)
+def test_a_pod_stays_if_its_next_ephemeral_volume_could_be_in_any_zone(mode, at, reason):
+    scratch = {"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": {"storageClassName": "disks"}}}}
+    storage = (
+        bound_claim("web-0-scratch", at=at, storageClassName="disks"),
+        storage_class("disks", volumeBindingMode=mode),
+    )
+    assert reason_for(web(1, volumes=[scratch]), storage) == reason
