@@ -117,6 +117,8 @@ class Decoder:
             raise InputError(f"{where}: a table leaves out most fields. Run: {DUMP_COMMAND}")
         if raw["kind"] == "Kustomization" and api_version.startswith("kustomize.config.k8s.io/"):
             self.warnings.append(f"{where}: skipped, so its changes are not made. Give the output of kustomize build")
+        if raw["kind"] == "KubeSchedulerConfiguration":
+            self.warnings.append(f"{where}: skipped here. It counts only as the file of --scheduler-config")
         meant = closest(raw["kind"], KINDS, cutoff=0.85)
         if meant and KINDS[meant].in_group(api_version) and raw["kind"] != f"{meant}List":
             raise InputError(f"{where}: unknown kind. Did you mean {meant}?")

@@ -145,6 +145,9 @@ def _typed_omissions(cluster: Cluster) -> Iterator[str]:
     if unbound := [claim.key for claim in claims if BIND_COMPLETED not in claim.metadata.annotations]:
         yield f'claim {examples(unbound)} counts as unbound without the annotation {BIND_COMPLETED}: "yes"'
     yield from _new_immediate_claims(cluster)
+    budgets = [budget for budget in cluster.budgets.values() if not budget.metadata.uid]
+    if idle := [b.key for b in budgets if not len(cluster.pod_lookup.matching(b.spec.selector, b.namespace))]:
+        yield f"budget {examples(idle)} selects no pod, and so limits no move. Check its namespace and selector"
 
 
 def _new_immediate_claims(cluster: Cluster) -> Iterator[str]:

@@ -40,6 +40,13 @@ class SpellingCheck:
                 yield from self._walk(root, model, item, f"{path[:-1]}[{position}].", where)
         if not isinstance(raw, dict) or (model is k8s.PodSpec and self._repeats(raw)):
             return
+        # A profile's default constraints take their selector from each pod.
+        if (
+            model is k8s.TopologySpreadConstraint
+            and issubclass(root, k8s.KubeObject)
+            and raw.get("labelSelector") is None
+        ):
+            yield f"{path}labelSelector is missing, so the constraint counts no pod"
         fields = fields_of(model)
         for key, value in raw.items():
             if key not in fields:

@@ -18,6 +18,7 @@ from kubeplace.solver.greedy.creation_order import is_ordered
 from kubeplace.solver.greedy.csi_migration import untranslatable
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem import annotations
+from kubeplace.solver.problem.arrays import Mask
 from kubeplace.solver.problem.relabelling import Relabelling
 from kubeplace.solver.problem.workloads import find_workloads
 
@@ -77,9 +78,6 @@ class EvictionPolicy:
         self.workloads = find_workloads(cluster)
         self.daemon = np.array([annotations.is_daemon(pod) for pod in cluster.pods], bool)
         self._guarded_nodes = {node.name for node in cluster.nodes if annotations.protects_its_pods(node)}
-        self.drained = np.zeros(len(cluster.nodes), bool)
-        for text in options.drain:
-            self.drained |= cluster.node_lookup.named(text)
         self.relabelling = Relabelling(cluster, options.scheduler)
         self._by_family: dict[int, Reason | None] = {}
 
@@ -87,6 +85,13 @@ class EvictionPolicy:
         self._running = Counter(map(_owner_key, running))
         self._ready = Counter(key for pod in running if (key := _owner_key(pod))[0] == "StatefulSet" and pod.ready)
         self.claim_users = Counter(key for pod in cluster.pods if not pod.terminating for key in set(pod.claim_keys))
+
+    @cached_property
+    def drained(self) -> Mask:
+        drained = np.zeros(len(self._cluster.nodes), bool)
+        for text in self._options.drain:
+            drained |= self._cluster.node_lookup.named(text)
+        return drained
 
     def reason(self, pod: int) -> Reason | None:
         """Why this pod, which is on a node, may not move. What no option lifts is named first."""

@@ -136,3 +136,8 @@ def test_too_much_of_a_workload_in_one_wave_is_a_breach():
 def test_another_clusters_plan_has_no_end_placement():
     with pytest.raises(InputError, match="no pod default/nobody"):
         end_placement(cluster(NODES, WEB), plan_of([("nobody", "a", "b")]))
+
+
+def test_a_drain_plan_for_other_nodes_fails_at_its_first_step():
+    failure = judged(WEB, [("web-0", "z", "c")], limits=Limits(drain=["z"])).failure
+    assert (failure.rule, failure.message) == (Rule.STEP, "there is no node z")
