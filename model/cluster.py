@@ -165,7 +165,9 @@ class Cluster:
 
     @cached_property
     def _request_table(self) -> RequestTable:
-        return RequestTable(self.resources)
+        table = RequestTable(self.resources)
+        table.remember(self.pods[index] for index in np.unique(self.shape_of, return_index=True)[1].tolist())
+        return table
 
     @cached_property
     def allocatable(self) -> NDArray[np.int64]:

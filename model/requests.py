@@ -1,6 +1,6 @@
 """What a pod requests, in each of the ways that kube-scheduler counts it."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -125,6 +125,7 @@ class RequestTable:
     def __init__(self, resources: tuple[str, ...]) -> None:
         self._column = {name: column for column, name in enumerate(resources)}
         self._known: dict[Hashable, Requests] = {}
+        self._remembered: dict[int, tuple[Pod, Requests]] = {}
 
     def row(self, amounts: ResourceList, owner: str) -> list[int]:
         row = [0] * len(self._column)
@@ -135,7 +136,13 @@ class RequestTable:
                     raise InputError(f"{owner}: its {name} is above the limit of 64Pi")
         return row
 
+    def remember(self, pods: Iterable[Pod]) -> None:
+        """Makes `requests` a plain look-up for these very objects, which it keeps alive."""
+        self._remembered.update({id(pod): (pod, self.requests(pod)) for pod in pods})
+
     def requests(self, pod: Pod) -> Requests:
+        if (found := self._remembered.get(id(pod))) and found[0] is pod:
+            return found[1]
         spec = pod.spec
         key = (
             tuple([container.resources for container in spec.containers]),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kubeplace.model.cluster import Cluster
+from kubeplace.model.objects import Pod
 from kubeplace.model.plan import Goal
 from kubeplace.solver.greedy.creation_order import is_ordered, predecessors, waiting_message
 from kubeplace.solver.options import Options
@@ -106,12 +107,13 @@ def held_pods(cluster: Cluster, options: Options) -> dict[int, str]:
 
 
 def _reluctance(cluster: Cluster, workloads: Workloads, movable: Mask) -> Integers:
-    reluctance = np.zeros(len(movable), np.int64)
-    for index in np.flatnonzero(movable).tolist():
-        pod = cluster.pods[index]
-        owner = pod.owner
-        stateful = (owner is not None and owner.kind in ("StatefulSet", "Job")) or bool(pod.claim_keys)
-        reluctance[index] = 2 * stateful + (pod.spec.priority > 0)
+    def of_family(pod: Pod) -> int:
+        stateful = (pod.owner is not None and pod.owner.kind in ("StatefulSet", "Job")) or bool(pod.claim_keys)
+        return 2 * stateful + (pod.spec.priority > 0)
+
+    examples = np.unique(cluster.family_of, return_index=True)[1].tolist()
+    reluctance: Integers = np.array([of_family(cluster.pods[pod]) for pod in examples], np.int64)[cluster.family_of]
+    reluctance[~movable] = 0
     reluctance[movable & (workloads.replicas[workloads.of] == 1)] += 4
     return reluctance
 
