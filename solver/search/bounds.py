@@ -43,6 +43,7 @@ def least_price(aggregate: Aggregate, required: Integers, worth: Valuation, move
     cost = problem.price - move_price * aggregate.residents
     kept = aggregate.must_keep | (cost <= 0)
     missing = float(worth.pod[required > 0] @ required[required > 0] - worth.node[kept].sum())
+    missing += worth.market.idle_worth(required, aggregate.must_keep)
     others = np.flatnonzero(~kept & (worth.node > 0))
     others = others[np.argsort(cost[others] / worth.node[others])]
     gathered, paid = (np.append(0.0, np.cumsum(column[others])) for column in (worth.node, cost))

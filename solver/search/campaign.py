@@ -34,7 +34,9 @@ def campaign(
                 packer.consider(neighbourhoods.improve(packer.best, share, PATIENCE), "neighbourhoods")
     if has_prices and not knowledge.meets_bound(Measure.COST, packer.best):
         # Where moves are charged for, the last anneal lowers the cost too.
-        Consolidation(packer, budget.share(0.1)).run(budget.share(0.6 if problem.move_price else 0.85), budget)
+        Consolidation(packer, knowledge, budget.share(0.1)).run(
+            budget.share(0.6 if problem.move_price else 0.85), budget
+        )
     if Tier(Measure.MOVES) in leading_tiers(problem) and not knowledge.meets_bound(Measure.MOVES, packer.best):
         packer.polish(budget.share(0.92))
     return packer.best

@@ -8,6 +8,7 @@ from kubeplace.solver.problem.tiers import tier_value
 from kubeplace.solver.search.annealing.annealer import Annealer
 from kubeplace.solver.search.annealing.cooling import seconds_for
 from kubeplace.solver.search.budget import Budget
+from kubeplace.solver.search.knowledge import Knowledge
 from kubeplace.solver.search.node_choice import NodeChooser
 from kubeplace.solver.search.packing import Packer
 
@@ -30,9 +31,9 @@ def _next_step(ratio: float, has_gained: bool) -> float:
 
 
 class Consolidation:
-    def __init__(self, packer: Packer, budget: Budget) -> None:
+    def __init__(self, packer: Packer, knowledge: Knowledge, budget: Budget) -> None:
         self.packer, self.problem = packer, packer.problem
-        self.chooser = NodeChooser(packer.context, packer.best, budget)
+        self.chooser = NodeChooser(packer.context, knowledge, packer.best, budget)
         self._extra_moves = 0
         """The moves of the best placement beyond those off its freed nodes."""
 

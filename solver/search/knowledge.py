@@ -41,7 +41,7 @@ class Knowledge:
 
     def appraisal(self, required: Integers) -> Appraisal:
         if (key := required.tobytes()) not in self._appraisals:
-            start = self._valuation(required)
+            start = self._valuation(required).market
             self._appraisals[key] = appraise(self.aggregate, required, start, self._budget.share(0.1))
         return self._appraisals[key]
 

@@ -9,11 +9,14 @@ from kubeplace.solver.cpsat.model import Model, Sum
 from kubeplace.solver.cpsat.solving import minimise
 from kubeplace.solver.problem.arrays import Floats, Integers, Mask, Placement, group
 from kubeplace.solver.problem.primitives import Spread
-from kubeplace.solver.search.aggregate import NO_CAP, Aggregate
+from kubeplace.solver.problem.problem import Problem
+from kubeplace.solver.search.aggregate import NO_CAP, Aggregate, number_rows
 from kubeplace.solver.search.budget import Budget
 from kubeplace.solver.search.context import Context
+from kubeplace.solver.search.knowledge import Knowledge
 from kubeplace.solver.search.linear import is_solved, linear_program
 from kubeplace.solver.search.relaxation import Relaxation, Valuation
+from kubeplace.solver.search.tolls import Appraisal
 
 MOST_NODE_SETS = 40
 MOST_DOMAINS = 8
@@ -21,6 +24,8 @@ MOST_ROUNDS = 5
 MOST_LEEWAY = 20
 PRECISION = 100_000
 FIRST_MARGIN = 0.02
+PROPORTIONS_WORTH = 0.005
+"""The share of the cost up to which the tolls' mix of nodes is preferred. They know no rule, floor or move limit."""
 
 
 @dataclass
@@ -45,7 +50,7 @@ class Cover:
 
 
 class NodeChooser:
-    def __init__(self, context: Context, placement: Placement, budget: Budget) -> None:
+    def __init__(self, context: Context, knowledge: Knowledge, placement: Placement, budget: Budget) -> None:
         self.context, problem, aggregate = context, context.problem, context.aggregate
         self.placed = placed = aggregate.placed(placement)
         self.relaxation = Relaxation(aggregate, placed, 0 * placed)
@@ -61,9 +66,15 @@ class NodeChooser:
         self._margin_share = (2 * pods / price * price.sum() / pods.sum()).clip(0.05, 1)[aggregate.kind_of]
         self.covers = [cover for cover in _covers(aggregate, placed) if cover.supply.any()]
         self.covers += self._priced(self.relaxation.valuation(budget))
+        self._proportions: list[Cover] = []
+        if problem.move_price:
+            appraisal = knowledge.appraisal(placed)
+            self.cost = problem.price - problem.move_price * appraisal.staying
+            self.covers += self._priced(appraisal)
+            self._proportions = _proportions(problem, appraisal)
         self.covers += [Cover(nodes * 1.0, floor) for nodes, floor in problem.floors if floor]
 
-    def _priced(self, worth: Valuation) -> list[Cover]:
+    def _priced(self, worth: Valuation | Appraisal) -> list[Cover]:
         demand = float(worth.pod[self.placed > 0] @ self.placed[self.placed > 0])
         return [Cover(worth.node, demand, slice(None))] if demand and worth.node.any() else []
 
@@ -89,12 +100,22 @@ class NodeChooser:
         usable, covers = ~self.context.problem.drained | self.must_keep, list(self.covers)
         if most_evicted is not None and (staying := int(self.residents.sum()) - most_evicted) > 0:
             covers.append(Cover(self.residents * 1.0, staying))
-        # A cover that all nodes together cannot meet asks for all that supply it.
+        supply = self._supply(covers, usable)
+        fractions = self._fractions(supply, usable, budget)
+        if self._proportions:
+            guided_supply = self._supply(covers + self._proportions, usable)
+            guided = self._fractions(guided_supply, usable, budget)
+            if self.cost @ (guided - fractions) <= PROPORTIONS_WORTH * (self.context.problem.price @ fractions):
+                supply, fractions = guided_supply, guided
+        return self._round(supply, usable, fractions, budget)
+
+    def _supply(self, covers: list[Cover], usable: Mask) -> Floats:
+        """Each node's share of what each cover wants. One that cannot be met asks for all nodes that supply it."""
         supply = np.array([cover.supply * usable / cover.wanted(self.margin * self._margin_share) for cover in covers])
         supply = supply.reshape(len(covers), len(usable))
         supply /= supply.sum(axis=1, keepdims=True).clip(1e-30, 1)
-        supply = supply[supply.any(axis=1)]
-        return self._round(supply, usable, self._fractions(supply, usable, budget), budget)
+        shares: Floats = supply[supply.any(axis=1)]
+        return shares
 
     def _fractions(self, supply: Floats, usable: Mask, budget: Budget) -> Floats:
         solver = linear_program()
@@ -156,6 +177,13 @@ class NodeChooser:
 def _share(overloads: Mask) -> float:
     """Of the nodes, those with any overload."""
     return float(overloads.reshape(len(overloads), -1).any(axis=1).mean())
+
+
+def _proportions(problem: Problem, appraisal: Appraisal) -> list[Cover]:
+    """Nearly as many nodes of each size as the program keeps, since its tolls hold only for about that mix."""
+    size_of = number_rows(np.column_stack([problem.price, problem.capacity[:, :2]]))
+    counts = np.floor(0.98 * np.bincount(size_of, appraisal.kept) - 1)
+    return [Cover((size_of == size) * 1.0, counts[size]) for size in np.flatnonzero(counts > 0).tolist()]
 
 
 def _covers(aggregate: Aggregate, placed: Integers) -> list[Cover]:

@@ -15,8 +15,28 @@ from kubeplace.solver.search.budget import Budget
 from kubeplace.solver.search.linear import is_solved, linear_program
 
 MOST_VARIABLES = 9000
+MOST_SEAT_COLUMNS = 4
 ROUNDING = 1e-9
 """Floating-point sums are trusted up to this share."""
+
+
+@dataclass(frozen=True)
+class Market:
+    """Things that pods need and nodes hold, a column each, at a price for each node."""
+
+    need: Integers
+    """By free class."""
+    room: Integers
+    price: Floats
+
+    def idle_worth(self, required: Integers, must_keep: Mask) -> float:
+        """The least that the unused room of the kept nodes is worth.
+
+        Room comes in whole nodes: nine GPUs on nodes of four leave three idle.
+        """
+        grain = np.gcd.reduce(self.room[~must_keep], axis=0).clip(1)
+        idle = (self.room[must_keep].sum(axis=0) - required @ self.need) % grain
+        return float(idle @ np.where(self.room > 0, self.price, self.price.max()).min(axis=0)) * (1 - ROUNDING)
 
 
 @dataclass(frozen=True)
@@ -26,8 +46,7 @@ class Valuation:
     pod: Floats
     """By free class; infinite if it fits nowhere."""
     node: Floats
-    resource: Floats
-    """By kind and column of the aggregate: the price of one unit."""
+    market: Market
     left_out: Floats
     """By free class: the share of its pods that the program left without a node."""
 
@@ -111,7 +130,7 @@ class Relaxation:
         return Valuation(
             pod=np.where(aggregate.reach, by_kind, np.inf).min(axis=1) * (1 - ROUNDING),
             node=(aggregate.room * resource_price[aggregate.kind_of]).sum(axis=1) + seats[aggregate.kind_of],
-            resource=resource_price,
+            market=self._market(resource_price, seat_price),
             left_out=left_out[self.item_of],
         )
 
@@ -143,6 +162,16 @@ class Relaxation:
         for cell, row in self.seat_rows.items():
             seat[cell] = -row.dual_value()
         return resource.clip(0) * self.price_unit, seat.clip(0) * self.price_unit
+
+    def _market(self, resource_price: Floats, seat_price: Floats) -> Market:
+        """The resources, and seats for the few items whose limit on each node matters most."""
+        aggregate, worth = self.aggregate, seat_price.max(axis=1) * self.count
+        items = np.argsort(-worth, kind="stable")[: min(MOST_SEAT_COLUMNS, np.count_nonzero(worth))]
+        return Market(
+            need=np.column_stack([aggregate.need, self.item_of[:, None] == items]),
+            room=np.column_stack([aggregate.room, self.most[items].T[aggregate.kind_of]]),
+            price=np.column_stack([resource_price, seat_price[items].T])[aggregate.kind_of],
+        )
 
     def _shares_left_out(self) -> Floats:
         shares = np.zeros(len(self.count))

@@ -1,0 +1,105 @@
+"""The bound from tolls, against brute force and the linear program that it stands for."""
+
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from ortools.linear_solver import pywraplp
+
+from kubeplace.model.generator import PRICES
+from kubeplace.model.plan import Goal
+from kubeplace.solver.options import Options
+from kubeplace.solver.plans.planner import make_plan
+from kubeplace.solver.problem.problem import Measure, Tier
+from kubeplace.solver.problem.tiers import tier_value
+from kubeplace.solver.search import relaxation
+from kubeplace.solver.search.aggregate import Aggregate
+from kubeplace.solver.search.bounds import least_price
+from kubeplace.solver.search.relaxation import Market, Relaxation
+from kubeplace.solver.search.tolls import appraise
+from tests.search.helpers import context_for, generated, work
+from tests.support.builders import cluster, node, replicated
+from tests.support.tiny import Recipe
+from tests.support.tiny_brute_force import endings, is_valid
+from tests.support.tiny_cases import Case, seeds
+
+GPU = "nvidia.com/gpu"
+
+
+def optimum_by_simplex(aggregate):
+    """Each pod stays, or moves at a charge. Any share of a node may be kept, and holds that share of its pods."""
+    problem, solver = aggregate.problem, pywraplp.Solver.CreateSolver("CLP")
+    kept = [solver.NumVar(int(must), 1, "") for must in aggregate.must_keep]
+    loads, leaving = defaultdict(list), defaultdict(list)
+    for row, home in zip(aggregate.resident_rows, problem.home[problem.movable], strict=True):
+        stays = solver.NumVar(0, 1, "")
+        solver.Add(stays <= kept[home])
+        loads[home].append((aggregate.need[row], stays))
+        leaving[tuple(aggregate.need[row]), tuple(aggregate.reach[row])].append(1 - stays)
+    for (need, reach), pods in leaving.items():
+        eligible = np.flatnonzero(np.take(reach, aggregate.kind_of))
+        arriving = {index: solver.NumVar(0, len(pods), "") for index in eligible}
+        solver.Add(sum(arriving.values()) == sum(pods))
+        for index, count in arriving.items():
+            loads[index].append((need, count))
+    for index, load in loads.items():
+        for column, room in enumerate(aggregate.room[index].tolist()):
+            unit = max(room, 1)
+            solver.Add(sum(int(need[column]) / unit * count for need, count in load) <= room / unit * kept[index])
+    moves = sum(sum(pods) for pods in leaving.values())
+    solver.Minimize(sum(int(p) * k for p, k in zip(problem.price, kept, strict=True)) + problem.move_price * moves)
+    assert solver.Solve() == solver.OPTIMAL
+    return solver.Objective().Value()
+
+
+def bounds_of(aggregate, effort=5):
+    """From kinds of nodes, and from tolls."""
+    required = aggregate.size * aggregate.running
+    by_kind = Relaxation(aggregate, required, 0 * required).valuation(work(5))
+    by_node = appraise(aggregate, required, by_kind.market, work(effort)).least_cost
+    return least_price(aggregate, required, by_kind, aggregate.problem.move_price), by_node
+
+
+def aggregate_of(nodes, seed, **options):
+    return context_for(generated(nodes, seed=seed), "consolidate", prices=PRICES, **options).aggregate
+
+
+@pytest.mark.parametrize(("seed", "move_cost"), [(0, 1), (1, 1), (2, 0.2), (3, 5)])
+def test_the_climb_ends_just_under_the_linear_program_s_optimum(monkeypatch, seed, move_cost):
+    monkeypatch.setattr(Market, "idle_worth", lambda *_: 0.0)
+    monkeypatch.setattr(relaxation, "MOST_SEAT_COLUMNS", 0)
+    aggregate = aggregate_of(24, seed, move_cost=move_cost)
+    optimum = optimum_by_simplex(aggregate)
+    assert 0.995 * optimum < bounds_of(aggregate)[1] <= optimum * (1 + 1e-7)
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_no_plan_beats_the_bounds_however_short_the_climb(seed):
+    case = Case.make(seed, Recipe(nodes=3, pending=0, running=4, bare=1), Goal.CONSOLIDATE, move_cost=1 + seed % 30)
+    problem = case.problem
+    if problem.free.any():
+        ends = (ending.placement for ending in endings(case) if is_valid(case, ending))
+        cheapest = min(tier_value(problem, Tier(Measure.COST), placement) for placement in ends)
+        assert max(bounds_of(Aggregate(problem.loosened or problem), (0, 0.001, 1)[seed % 3])) <= cheapest
+
+
+def test_tolls_see_moves_that_kinds_of_nodes_hide():
+    by_kind, by_node = bounds_of(aggregate_of(200, 0))
+    assert by_node > 1.02 * by_kind
+
+
+def test_five_gpus_keep_two_whole_nodes_of_four():
+    nodes = [node(f"gpu-{index}", extra={GPU: 4}) for index in range(3)] + [node("plain", cpu="64")]
+    pods = replicated("train", ["gpu-0", "gpu-0", "gpu-1", "gpu-1", "gpu-2"], extra={GPU: 1})
+    aggregate = context_for(cluster(nodes, pods), "consolidate").aggregate
+    two_nodes_and_a_move = 2 * aggregate.problem.price[0] + aggregate.problem.move_price
+    for bound in bounds_of(aggregate):
+        assert 0.99 * two_nodes_and_a_move < bound <= two_nodes_and_a_move
+
+
+def test_a_plan_comes_close_to_the_bound_with_its_moves_charged():
+    # A handful of dear GPU nodes would leave a gap that no linear bound closes.
+    prices = {name: min(price, 0.8) for name, price in PRICES.items()}
+    plan = make_plan(generated(200), Options(goal=Goal.CONSOLIDATE, prices=prices, work_limit=2))
+    charged = plan.objective("chargedCost")
+    assert charged.bound <= charged.after < 1.04 * charged.bound
