@@ -4,7 +4,7 @@ A label that only the live pod has came from a person, an operator or a webhook,
 steps take a replacement to have its pod's labels, which is sound only where no selector can tell the two apart.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -79,17 +79,22 @@ class Relabelling:
             yield budget.spec.selector, frozenset([budget.namespace])
         defaults = [item for profile in self._config.profiles for item in profile.default_constraints or ()]
         has_hard_default = any(item.when_unsatisfiable == "DoNotSchedule" for item in defaults)
+        seen: set[Hashable] = set()
         for index in np.unique(cluster.family_of, return_index=True)[1].tolist():
             pod, controller = cluster.pods[index], cluster.controller_of(index)
-            home = frozenset([pod.namespace])
             if has_hard_default:
-                yield default_selector(cluster, pod), home
+                yield default_selector(cluster, pod), frozenset([pod.namespace])
             for spec in (pod.spec, controller.spec.template.spec) if controller else (pod.spec,):
+                rules = pod.metadata.namespace, spec.affinity, spec.topology_spread_constraints
+                if rules in seen:
+                    continue
                 if any(_label_keys(spec)):
                     spec = merge_label_keys(spec, pod.metadata.labels)
+                else:
+                    seen.add(rules)
                 for item in spec.topology_spread_constraints:
                     if item.when_unsatisfiable == "DoNotSchedule":
-                        yield item.label_selector, home
+                        yield item.label_selector, frozenset([pod.namespace])
                 for written in spec.affinity.pod_affinity.required + spec.affinity.pod_anti_affinity.required:
                     yield written.label_selector, incoming_term(cluster, version, pod, written).namespaces
         # The default constraints take their selector from the pod's Services.
