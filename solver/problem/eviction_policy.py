@@ -18,7 +18,7 @@ from kubeplace.solver.greedy.creation_order import is_ordered
 from kubeplace.solver.greedy.csi_migration import untranslatable
 from kubeplace.solver.options import Options
 from kubeplace.solver.problem import annotations
-from kubeplace.solver.problem.arrays import Mask
+from kubeplace.solver.problem.arrays import Mask, group
 from kubeplace.solver.problem.relabelling import Relabelling
 from kubeplace.solver.problem.workloads import find_workloads
 
@@ -81,10 +81,15 @@ class EvictionPolicy:
         self.relabelling = Relabelling(cluster, options.scheduler)
         self._by_family: dict[int, Reason | None] = {}
 
-        running = [cluster.pods[index] for index in np.flatnonzero(self.workloads.running).tolist()]
-        self._running = Counter(map(_owner_key, running))
-        self._ready = Counter(key for pod in running if (key := _owner_key(pod))[0] == "StatefulSet" and pod.ready)
-        self.claim_users = Counter(key for pod in cluster.pods if not pod.terminating for key in set(pod.claim_keys))
+        self._running, self._ready = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
+        self.claim_users = Counter[str]()
+        for members in group(cluster.family_of, int(cluster.family_of.max(initial=-1)) + 1):
+            pod, running = cluster.pods[members[0]], members[self.workloads.running[members]]
+            self._running[owner := _owner_key(pod)] += len(running)
+            if owner[0] == "StatefulSet":
+                self._ready[owner] += sum(cluster.pods[index].ready for index in running)
+            for key in () if pod.terminating else set(pod.claim_keys):
+                self.claim_users[key] += len(members)
 
     @cached_property
     def drained(self) -> Mask:

@@ -61,8 +61,9 @@ class Board:
         """What each leaver takes from its node."""
         self.moves: list[Move] = []
         self._parking: dict[int, int] = {}
-        self._keys: dict[int, list[list[int]]] = {}
-        self._domains: dict[str, list[int]] = {}
+        self._zones: dict[int, list[Zone]] = {}
+        """By class and node. The last entry stands for no node."""
+        self._zones_by_keys: dict[tuple[str, ...], list[Zone]] = {}
         self._journal: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
 
         # The profile may ignore a resource, and then the end state can exceed it.
@@ -102,16 +103,19 @@ class Board:
 
     def _learn_class(self, pod: int) -> None:
         ties, pod_class = self.ties.on_arrival(pod), self.class_of[pod]
-        keys = {spread.key for spread in ties.spreads} | {term.key for term in ties.affinity + ties.anti_affinity}
-        for key in keys.difference(self._domains):
-            self._domains[key] = self.cluster.node_lookup.domains(key).tolist()
-        self._keys[pod_class] = [self._domains[key] for key in sorted(keys - {HOSTNAME_LABEL})]
+        named = {spread.key for spread in ties.spreads} | {term.key for term in ties.affinity + ties.anti_affinity}
+        keys = tuple(sorted(named - {HOSTNAME_LABEL}))
+        if keys not in self._zones_by_keys:
+            domains = [self.cluster.node_lookup.domains(key).tolist() for key in keys]
+            zones = [tuple(column[node] for column in domains) for node in range(len(self.cluster.nodes))]
+            self._zones_by_keys[keys] = [*zones, None]
+        self._zones[pod_class] = self._zones_by_keys[keys]
         self.need[pod_class] = tuple(arrival_requests(self.cluster, pod).tolist())
 
     # Questions
 
     def zone(self, pod_class: int, node: int) -> Zone:
-        return None if node < 0 else tuple([domains[node] for domains in self._keys[pod_class]])
+        return self._zones[pod_class][node]
 
     def open_seats(self) -> Iterator[tuple[int, int]]:
         """Each class with each node on which it has a seat."""
@@ -161,7 +165,7 @@ class Board:
         self._parking[pod] = pod_class = self.class_of[pod]
         source, own = self.leavers[pod], -1 - pod
         self._discharge(pod)
-        self.class_of[pod], self.need[own], self._keys[own] = own, self.need[pod_class], self._keys[pod_class]
+        self.class_of[pod], self.need[own], self._zones[own] = own, self.need[pod_class], self._zones[pod_class]
         self._enlist(pod, source, self.held[pod])
         self._open(own, node, 1)
 
