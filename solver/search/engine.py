@@ -8,6 +8,7 @@ import numpy as np
 
 from kubeplace.solver.problem.arrays import NO_PODS, Placement
 from kubeplace.solver.problem.matching import Matching
+from kubeplace.solver.problem.primitives import Presence
 from kubeplace.solver.problem.problem import Measure, Problem, Tier
 from kubeplace.solver.problem.state import State
 from kubeplace.solver.problem.tiers import leading_tiers, standing
@@ -40,7 +41,7 @@ class Ordered(Protocol):
 
 def _may_stick(problem: Problem) -> bool:
     """Whether to keep time for a second round. Under the other rules an order is nearly always found."""
-    return bool(problem.drained.any()) or any(isinstance(rule, Matching) for rule in problem.rules)
+    return bool(problem.drained.any()) or any(isinstance(rule, Matching | Presence) for rule in problem.rules)
 
 
 Steps = TypeVar("Steps", bound=Ordered)

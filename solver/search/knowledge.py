@@ -120,7 +120,7 @@ class Knowledge:
         if is_earlier_proved and np.array_equal(aggregate.placed(placement), placeable):
             required = placeable * ~problem.daemon[aggregate.classes]
         least = bounds.least_price(aggregate, required, self._valuation(required), move_price)
-        if move_price:
+        if move_price and required.any():
             least = max(least, ceil(self.appraisal(required).least_cost))
         if is_earlier_proved and self._meets_proof(placement, problem.tiers.index(Tier(Measure.COST))):
             return max(least, self.proof.least_price)
