@@ -36,6 +36,8 @@ class Cover:
     demand: float
     resource: int | slice | None = None
     """Those whose overloads speak for a wider margin. None where a margin has no meaning."""
+    grain: float = 1.0
+    """The least that a pod needs. Less room spares no move, and would keep a whole GPU node for nothing."""
     least_margin: float = 0.0
     """What failures have shown it to need, whatever the common margin."""
 
@@ -43,7 +45,8 @@ class Cover:
         """`margins` has one for each node."""
         if self.resource is None:
             return self.demand
-        return self.demand * (1 + max(float(margins @ self.supply / self.supply.sum()), self.least_margin))
+        spare = self.demand * float(margins @ self.supply / self.supply.sum())
+        return self.demand + max(spare // self.grain * self.grain, self.demand * self.least_margin)
 
     def surplus(self, kept: Mask) -> float:
         return float(self.supply[kept].sum() / self.demand - 1)
@@ -75,8 +78,9 @@ class NodeChooser:
         self.covers += [Cover(nodes * 1.0, floor) for nodes, floor in problem.floors if floor]
 
     def _priced(self, worth: Valuation | Appraisal) -> list[Cover]:
-        demand = float(worth.pod[self.placed > 0] @ self.placed[self.placed > 0])
-        return [Cover(worth.node, demand, slice(None))] if demand and worth.node.any() else []
+        pods = worth.pod[self.placed > 0]
+        demand = float(pods @ self.placed[self.placed > 0])
+        return [Cover(worth.node, demand, slice(None), pods[pods > 0].min())] if demand and worth.node.any() else []
 
     def choose(self, budget: Budget, most_evicted: int | None) -> Mask:
         """`most_evicted` limits the pods on the nodes left out.
@@ -199,15 +203,14 @@ def _covers(aggregate: Aggregate, placed: Integers) -> list[Cover]:
     covers = sorted(covers, key=lambda cover: cover.supply.sum() / cover.demand)[:MOST_NODE_SETS]
     demand = np.array(demands)
     pressure = (demand / (sets @ aggregate.room.astype(float)).clip(1)).max(axis=1)
+    grains = np.where(aggregate.need > 0, aggregate.need, np.inf).min(axis=0)
     for nodes in [*sets[np.argsort(-pressure, kind="stable")[:MOST_NODE_SETS]], sets.any(axis=0)]:
         inside = demand[~(sets & ~nodes).any(axis=1)].sum(axis=0)
         covers += [
             Cover(
-                aggregate.room[:, resource] * nodes * 1.0,
-                inside[resource],
-                aggregate.resource_of[resource],
+                aggregate.room[:, column] * nodes * 1.0, inside[column], aggregate.resource_of[column], grains[column]
             )
-            for resource in np.flatnonzero(inside).tolist()
+            for column in np.flatnonzero(inside).tolist()
         ]
     return covers
 

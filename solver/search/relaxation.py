@@ -16,6 +16,8 @@ from kubeplace.solver.search.linear import is_solved, linear_program
 
 MOST_VARIABLES = 9000
 MOST_SEAT_COLUMNS = 4
+HAIR = 1e-5
+"""Extra room in the program. In a pool that is exactly full any high price is optimal, and would drown the others."""
 ROUNDING = 1e-9
 """Floating-point sums are trusted up to this share."""
 
@@ -97,7 +99,7 @@ class Relaxation:
         for kind, on in enumerate(self.on):
             objective.SetCoefficient(on, 0.0 if optional.any() else price[kind] / self.price_unit)
             for resource, row in enumerate(self.capacity_rows[kind]):
-                row.SetCoefficient(on, -room[kind, resource] / self.unit[kind, resource])
+                row.SetCoefficient(on, -(1 + HAIR) * room[kind, resource] / self.unit[kind, resource])
 
         self.count, self.seats, self.left_out = count, {}, {}
         self.seat_rows: dict[tuple[int, int], pywraplp.Constraint] = {}
@@ -185,11 +187,11 @@ class Relaxation:
         violated = {
             item
             for (item, kind), seats in self.seats.items()
-            if seats.solution_value() > self.most[item, kind] * on[kind] + 1e-6
+            if seats.solution_value() > (1 + HAIR) * self.most[item, kind] * on[kind] + 1e-6
         }
         cells = [cell for cell in self.seats if cell[0] in violated and cell not in self.seat_rows]
         for item, kind in cells:
             self.seat_rows[item, kind] = row = self.solver.Constraint(-self.solver.infinity(), 0)
             row.SetCoefficient(self.seats[item, kind], 1)
-            row.SetCoefficient(self.on[kind], -float(self.most[item, kind]))
+            row.SetCoefficient(self.on[kind], -(1 + HAIR) * self.most[item, kind])
         return bool(cells)
