@@ -78,6 +78,10 @@ class Picker:
 
     def _move(self, pod: int, effort: int) -> bool:
         board, self._effort = self.board, effort
+        home = board.leavers[pod]
+        # Its going can settle its own node, and no other.
+        if self._reach is Reach.SETTLED and not any(n == home or board.is_settled(n) for n in self._seats(pod)):
+            return False
         mark, start = board.mark(), len(board.moves)
         board.lift(pod)
         if self._seat(pod, 0):
