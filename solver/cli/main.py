@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from kubeplace.model.collector import collector_slowed
 from kubeplace.model.errors import InputError
 from kubeplace.solver.cli import terminal
 from kubeplace.solver.cli.checking_commands import explain, report, simulate, verify
@@ -78,5 +79,6 @@ def main() -> None:
     # Registered first, it runs after every other clean-up, and skips only the freeing of millions of objects.
     atexit.register(leave)
     as_plugin = Path(sys.argv[0]).stem == "kubectl-place"
-    status = run(sys.argv[1:], invocation, "kubectl place" if as_plugin else "kubeplace")
+    with collector_slowed():
+        status = run(sys.argv[1:], invocation, "kubectl place" if as_plugin else "kubeplace")
     sys.exit(status)
