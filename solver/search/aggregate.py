@@ -120,8 +120,12 @@ class Aggregate:
         for rule in problem.rules:
             if isinstance(rule, Exclusion) and rule.topology.of_node[:-1].min() >= 0:
                 pods, most = rule.owners[among(rule.owners, rule.others)], 1
-            elif isinstance(rule, Spread) and rule.low_is_zero:
+            elif isinstance(rule, Spread):
                 pods, most = rule.counted[rule.counted_owns], rule.max_skew
+                if not rule.low_is_zero:
+                    # Every other domain must hold nearly as many.
+                    most += rule.broken(problem.home, problem.home)
+                    most = (len(rule.counted) + most * (rule.topology.size - 1)) // rule.topology.size
             else:
                 continue
             np.minimum.at(cap, problem.class_of[pods], most)
