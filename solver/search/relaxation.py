@@ -31,14 +31,15 @@ class Market:
     room: Integers
     price: Floats
 
-    def idle_worth(self, required: Integers, must_keep: Mask) -> float:
-        """The least that the unused room of the kept nodes is worth.
-
-        Room comes in whole nodes: nine GPUs on nodes of four leave three idle.
-        """
+    def least_idle(self, required: Integers, must_keep: Mask) -> Integers:
+        """By column. Room comes in whole nodes: nine GPUs on nodes of four leave three idle."""
         grain = np.gcd.reduce(self.room[~must_keep], axis=0).clip(1)
-        idle = (self.room[must_keep].sum(axis=0) - required @ self.need) % grain
-        return float(idle @ np.where(self.room > 0, self.price, self.price.max()).min(axis=0)) * (1 - ROUNDING)
+        idle: Integers = (self.room[must_keep].sum(axis=0) - required @ self.need) % grain
+        return idle
+
+    def least_worth(self, room: Integers) -> float:
+        """Of so much room in each column, wherever it is."""
+        return float(room @ np.where(self.room > 0, self.price, self.price.max()).min(axis=0)) * (1 - ROUNDING)
 
 
 @dataclass(frozen=True)

@@ -50,9 +50,9 @@ def appraise(aggregate: Aggregate, required: Integers, start: Market, budget: Bu
     supply = (tolls * market.room).sum(axis=1) - waste
     gain = supply + problem.move_price * staying - problem.price
     all_move = worth[required > 0] @ required[required > 0] + problem.move_price * len(rows)
-    least_cost = all_move - gain[aggregate.must_keep | (gain > 0)].sum()
-    least_cost += market.idle_worth(required, aggregate.must_keep) - ROUNDING * (all_move + problem.price.sum())
-    return Appraisal(worth, supply, staying, kept, float(least_cost))
+    idle = market.least_worth(market.least_idle(required, aggregate.must_keep))
+    least_cost = all_move + idle - gain[aggregate.must_keep | (gain > 0)].sum()
+    return Appraisal(worth, supply, staying, kept, float(least_cost - ROUNDING * (all_move + problem.price.sum())))
 
 
 def _least_tolls(aggregate: Aggregate, market: Market) -> Floats:

@@ -66,7 +66,7 @@ def aggregate_of(nodes, seed, **options):
 
 @pytest.mark.parametrize(("seed", "move_cost"), [(0, 1), (1, 1), (2, 0.2), (3, 5)])
 def test_the_climb_ends_just_under_the_linear_program_s_optimum(monkeypatch, seed, move_cost):
-    monkeypatch.setattr(Market, "idle_worth", lambda *_: 0.0)
+    monkeypatch.setattr(Market, "least_worth", lambda *_: 0.0)
     monkeypatch.setattr(relaxation, "MOST_SEAT_COLUMNS", 0)
     aggregate = aggregate_of(24, seed, move_cost=move_cost)
     optimum = optimum_by_simplex(aggregate)
@@ -75,7 +75,8 @@ def test_the_climb_ends_just_under_the_linear_program_s_optimum(monkeypatch, see
 
 @pytest.mark.parametrize("seed", seeds(40))
 def test_no_plan_beats_the_bounds_however_short_the_climb(seed):
-    case = Case.make(seed, Recipe(nodes=3, pending=0, running=4, bare=1), Goal.CONSOLIDATE, move_cost=1 + seed % 30)
+    limits = {"move_cost": 1 + seed % 30, "max_moves": (None, 0, 1, 2)[seed % 4]}
+    case = Case.make(seed, Recipe(nodes=3, pending=0, running=4, bare=1), Goal.CONSOLIDATE, **limits)
     problem = case.problem
     if problem.free.any():
         ends = (ending.placement for ending in endings(case) if is_valid(case, ending))
@@ -95,6 +96,12 @@ def test_five_gpus_keep_two_whole_nodes_of_four():
     two_nodes_and_a_move = 2 * aggregate.problem.price[0] + aggregate.problem.move_price
     for bound in bounds_of(aggregate):
         assert 0.99 * two_nodes_and_a_move < bound <= two_nodes_and_a_move
+
+
+def test_the_bound_knows_the_move_limit():
+    plan = make_plan(generated(60), Options(goal=Goal.CONSOLIDATE, prices=PRICES, max_moves=40, work_limit=1))
+    for cost in (plan.objective("cost"), plan.objective("chargedCost")):
+        assert cost.bound <= cost.after < 1.05 * cost.bound
 
 
 def test_a_plan_comes_close_to_the_bound_with_its_moves_charged():
