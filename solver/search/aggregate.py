@@ -113,22 +113,34 @@ class Aggregate:
         return reach
 
     @cached_property
+    def spreads(self) -> list[Spread]:
+        """Those whose owners can arrive only where they count."""
+        problem = self.problem
+        return [
+            rule
+            for rule in problem.rules
+            if isinstance(rule, Spread)
+            and not any(
+                (problem.masks[mask] & (rule.topology.of_node[:-1] < 0)).any()
+                for mask in set(problem.mask_of[problem.class_of[rule.owners]].tolist())
+            )
+        ]
+
+    @cached_property
     def cap(self) -> Integers:
         """The most pods of each class that rules allow on one node."""
         problem = self.problem
         cap = np.full(len(problem.free), NO_CAP)
         for rule in problem.rules:
             if isinstance(rule, Exclusion) and rule.topology.of_node[:-1].min() >= 0:
-                pods, most = rule.owners[among(rule.owners, rule.others)], 1
-            elif isinstance(rule, Spread):
-                pods, most = rule.counted[rule.counted_owns], rule.max_skew
-                if not rule.low_is_zero:
-                    # Every other domain must hold nearly as many.
-                    most += rule.broken(problem.home, problem.home)
-                    most = (len(rule.counted) + most * (rule.topology.size - 1)) // rule.topology.size
-            else:
-                continue
-            np.minimum.at(cap, problem.class_of[pods], most)
+                np.minimum.at(cap, problem.class_of[rule.owners[among(rule.owners, rule.others)]], 1)
+        for spread in self.spreads:
+            most, domains = spread.max_skew, spread.topology.size
+            if not spread.low_is_zero:
+                # Every other domain must hold nearly as many.
+                skew = most + spread.broken(problem.home, problem.home)
+                most = (len(spread.counted) + skew * (domains - 1)) // domains
+            np.minimum.at(cap, problem.class_of[spread.counted[spread.counted_owns]], most)
         # Pods that crowd a node today may stay.
         running = np.flatnonzero(problem.movable)
         cells, crowd = np.unique(

@@ -1,16 +1,14 @@
-"""Lower bounds that hold for every valid plan, found without solving the whole problem."""
-
-from math import ceil
+"""Lower bounds on Pending pods, broken rules and moves, found without solving the whole problem."""
 
 import numpy as np
 
-from kubeplace.solver.problem.arrays import Floats, Integers, Mask, Placement, rank_within
+from kubeplace.solver.problem.arrays import Integers, Mask, Placement, rank_within
 from kubeplace.solver.problem.primitives import Exclusion, Rule, Spread
 from kubeplace.solver.problem.problem import Problem
 from kubeplace.solver.problem.tiers import broken_rules
 from kubeplace.solver.search.aggregate import Aggregate
 from kubeplace.solver.search.budget import Budget
-from kubeplace.solver.search.relaxation import ROUNDING, Relaxation, Valuation
+from kubeplace.solver.search.relaxation import Relaxation
 
 
 def admissible(aggregate: Aggregate, required: Integers, applying: Mask, budget: Budget) -> Integers:
@@ -32,39 +30,6 @@ def fewest_pending(aggregate: Aggregate, budget: Budget) -> int:
     """Of the free Pending pods, whatever their priorities."""
     placeable = admissible(aggregate, aggregate.size * aggregate.running, ~aggregate.running, budget)
     return int(aggregate.size[~aggregate.running].sum() - placeable.sum())
-
-
-def least_price(aggregate: Aggregate, required: Integers, worth: Valuation, move_price: int = 0) -> int:
-    """Of the nodes that hold the required pods, plus `move_price` for each pod on the others.
-
-    A move limit works like a surcharge that is paid back for each move allowed. The best one is about the saving for
-    each move on the first node that the limit leaves out.
-    """
-    market, most_moves = worth.market, aggregate.problem.max_moves
-    idle = market.least_idle(required, aggregate.must_keep)
-    demand = float(worth.pod[required > 0] @ required[required > 0]) + market.least_worth(idle)
-    least = _cheapest_cover(aggregate, worth.node, demand, move_price)
-    moves = aggregate.residents * ~aggregate.must_keep
-    if most_moves is not None and most_moves < moves.sum():
-        savings = np.sort(np.repeat(aggregate.problem.price // moves.clip(1), moves))
-        surcharge = max(0, int(savings[-1 - most_moves]) - move_price)
-        # So many nodes stay that most resources abound, and would hide the one that does not.
-        for supply, needed in [(worth.node, demand), *zip(market.room.T, required @ market.need + idle, strict=True)]:
-            charged = _cheapest_cover(aggregate, supply * 1.0, needed * (1 - ROUNDING), move_price + surcharge)
-            least = max(least, charged - surcharge * most_moves)
-    return least
-
-
-def _cheapest_cover(aggregate: Aggregate, supply: Floats, demand: float, move_price: int) -> int:
-    """Keeps the nodes that must stay, then fractions of those that supply the most for their cost."""
-    cost = aggregate.problem.price - move_price * aggregate.residents
-    kept = aggregate.must_keep | (cost <= 0)
-    others = np.flatnonzero(~kept & (supply > 0))
-    others = others[np.argsort(cost[others] / supply[others])]
-    gathered, paid = (np.append(0.0, np.cumsum(column[others])) for column in (supply, cost))
-    grain = max(1, int(np.gcd.reduce(cost[~kept])))
-    certain = int(cost[kept].sum()) + move_price * int(aggregate.residents.sum())
-    return certain + grain * ceil(float(np.interp(demand - supply[kept].sum(), gathered, paid)) / grain - 1e-9)
 
 
 def fewest_broken(problem: Problem) -> int:

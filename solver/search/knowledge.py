@@ -1,7 +1,6 @@
 """What is known about the best possible plan, from the whole model's proof and from relaxations."""
 
 from functools import cached_property
-from math import ceil
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from kubeplace.solver.search import bounds
 from kubeplace.solver.search.aggregate import Aggregate
 from kubeplace.solver.search.budget import Budget
 from kubeplace.solver.search.context import Context
-from kubeplace.solver.search.relaxation import Relaxation, Valuation
-from kubeplace.solver.search.tolls import Appraisal, appraise
+from kubeplace.solver.search.price_bounds import PriceBounds
 from kubeplace.solver.search.whole import Proof
 
 
@@ -25,25 +23,15 @@ class Knowledge:
         self.proof = Proof()
         self.fewest_moves: dict[int, int] = {}
         """For plans that leave so many free pods Pending, or fewer."""
-        self._valuations: dict[bytes, Valuation] = {}
-        self._appraisals: dict[bytes, Appraisal] = {}
+        self._price_bounds: dict[bytes, PriceBounds] = {}
 
     @cached_property
     def aggregate(self) -> Aggregate:
         return self.context.aggregate if self.problem.loosened is None else Aggregate(self.problem.loosened)
 
-    def _valuation(self, required: Integers) -> Valuation:
-        if (key := required.tobytes()) not in self._valuations:
-            self._valuations[key] = Relaxation(self.aggregate, required, 0 * required).valuation(
-                self._budget.share(0.2)
-            )
-        return self._valuations[key]
-
-    def appraisal(self, required: Integers) -> Appraisal:
-        if (key := required.tobytes()) not in self._appraisals:
-            start = self._valuation(required).market
-            self._appraisals[key] = appraise(self.aggregate, required, start, self._budget.share(0.1))
-        return self._appraisals[key]
+    def price_bounds(self, required: Integers) -> PriceBounds:
+        fresh = PriceBounds(self.context, self.aggregate, required, self._budget)
+        return self._price_bounds.setdefault(required.tobytes(), fresh)
 
     @cached_property
     def fewest_pending(self) -> int:
@@ -119,9 +107,7 @@ class Knowledge:
         required, placeable = aggregate.size * aggregate.running, aggregate.size * aggregate.reach.any(axis=1)
         if is_earlier_proved and np.array_equal(aggregate.placed(placement), placeable):
             required = placeable * ~problem.daemon[aggregate.classes]
-        least = bounds.least_price(aggregate, required, self._valuation(required), move_price)
-        if move_price and required.any():
-            least = max(least, ceil(self.appraisal(required).least_cost))
+        least = self.price_bounds(required).least(move_price)
         if is_earlier_proved and self._meets_proof(placement, problem.tiers.index(Tier(Measure.COST))):
             return max(least, self.proof.least_price)
         return least

@@ -1,55 +1,26 @@
 """Picks the nodes to keep: the cheapest set that covers the pods' needs with a margin, and forces the fewest moves."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-
 import numpy as np
 
 from kubeplace.solver.cpsat.model import Model, Sum
 from kubeplace.solver.cpsat.solving import minimise
-from kubeplace.solver.problem.arrays import Floats, Integers, Mask, Placement, group
-from kubeplace.solver.problem.primitives import Spread
+from kubeplace.solver.problem.arrays import Floats, Mask, Placement, group
 from kubeplace.solver.problem.problem import Problem
-from kubeplace.solver.search.aggregate import NO_CAP, Aggregate, number_rows
+from kubeplace.solver.search.aggregate import number_rows
 from kubeplace.solver.search.budget import Budget
 from kubeplace.solver.search.context import Context
+from kubeplace.solver.search.covers import Cover, necessary_covers
 from kubeplace.solver.search.knowledge import Knowledge
 from kubeplace.solver.search.linear import is_solved, linear_program
 from kubeplace.solver.search.relaxation import Relaxation, Valuation
 from kubeplace.solver.search.tolls import Appraisal
 
-MOST_NODE_SETS = 40
-MOST_DOMAINS = 8
 MOST_ROUNDS = 5
 MOST_LEEWAY = 20
 PRECISION = 100_000
 FIRST_MARGIN = 0.02
 PROPORTIONS_WORTH = 0.005
 """The share of the cost up to which the tolls' mix of nodes is preferred. They know no rule, floor or move limit."""
-
-
-@dataclass
-class Cover:
-    """The kept nodes' supply must reach the demand, times one plus the margin."""
-
-    supply: Floats
-    demand: float
-    resource: int | slice | None = None
-    """Those whose overloads speak for a wider margin. None where a margin has no meaning."""
-    grain: float = 1.0
-    """The least that a pod needs. Less room spares no move, and would keep a whole GPU node for nothing."""
-    least_margin: float = 0.0
-    """What failures have shown it to need, whatever the common margin."""
-
-    def wanted(self, margins: Floats) -> float:
-        """`margins` has one for each node."""
-        if self.resource is None:
-            return self.demand
-        spare = self.demand * float(margins @ self.supply / self.supply.sum())
-        return self.demand + max(spare // self.grain * self.grain, self.demand * self.least_margin)
-
-    def surplus(self, kept: Mask) -> float:
-        return float(self.supply[kept].sum() / self.demand - 1)
 
 
 class NodeChooser:
@@ -67,15 +38,14 @@ class NodeChooser:
         # A margin spares moves, so where a node is dear for its few pods, as with GPUs, little of one pays.
         pods, price = (np.bincount(aggregate.kind_of, column) for column in (self.residents + 1, problem.price + 1))
         self._margin_share = (2 * pods / price * price.sum() / pods.sum()).clip(0.05, 1)[aggregate.kind_of]
-        self.covers = [cover for cover in _covers(aggregate, placed) if cover.supply.any()]
+        self.covers = necessary_covers(aggregate, placed)
         self.covers += self._priced(self.relaxation.valuation(budget))
         self._proportions: list[Cover] = []
         if problem.move_price:
-            appraisal = knowledge.appraisal(placed)
+            appraisal = knowledge.price_bounds(placed).appraisal
             self.cost = problem.price - problem.move_price * appraisal.staying
             self.covers += self._priced(appraisal)
             self._proportions = _proportions(problem, appraisal)
-        self.covers += [Cover(nodes * 1.0, floor) for nodes, floor in problem.floors if floor]
 
     def _priced(self, worth: Valuation | Appraisal) -> list[Cover]:
         pods = worth.pod[self.placed > 0]
@@ -188,55 +158,3 @@ def _proportions(problem: Problem, appraisal: Appraisal) -> list[Cover]:
     size_of = number_rows(np.column_stack([problem.price, problem.capacity[:, :2]]))
     counts = np.floor(0.98 * np.bincount(size_of, appraisal.kept) - 1)
     return [Cover((size_of == size) * 1.0, counts[size]) for size in np.flatnonzero(counts > 0).tolist()]
-
-
-def _covers(aggregate: Aggregate, placed: Integers) -> list[Cover]:
-    """Each set of nodes to which some pods are confined needs their resources, and enough nodes for their caps."""
-    confined = _confined(aggregate, placed)
-    sets = np.array([np.frombuffer(nodes, bool) for nodes in confined])
-    demands, covers = [], []
-    for nodes, entries in zip(sets, confined.values(), strict=True):
-        rows, counts = np.array(entries).T
-        demands.append(counts @ aggregate.need[rows].astype(float))
-        if (capped := aggregate.cap[rows] < NO_CAP).any():
-            covers.append(Cover(nodes * 1.0, float(np.ceil(counts / aggregate.cap[rows])[capped].max())))
-    covers = sorted(covers, key=lambda cover: cover.supply.sum() / cover.demand)[:MOST_NODE_SETS]
-    demand = np.array(demands)
-    pressure = (demand / (sets @ aggregate.room.astype(float)).clip(1)).max(axis=1)
-    grains = np.where(aggregate.need > 0, aggregate.need, np.inf).min(axis=0)
-    for nodes in [*sets[np.argsort(-pressure, kind="stable")[:MOST_NODE_SETS]], sets.any(axis=0)]:
-        inside = demand[~(sets & ~nodes).any(axis=1)].sum(axis=0)
-        covers += [
-            Cover(
-                aggregate.room[:, column] * nodes * 1.0, inside[column], aggregate.resource_of[column], grains[column]
-            )
-            for column in np.flatnonzero(inside).tolist()
-        ]
-    return covers
-
-
-def _confined(aggregate: Aggregate, placed: Integers) -> dict[bytes, list[tuple[int, int]]]:
-    """By set of nodes: pairs of a free class's row and how many of its pods must be in the set."""
-    problem = aggregate.problem
-    reach = [aggregate.reach[row].tobytes() for row in range(len(placed))]
-    nodes_of = {kinds: np.frombuffer(kinds, bool)[aggregate.kind_of] for kinds in set(reach)}
-    confined: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
-    left = placed.copy()
-    for rule in problem.rules:
-        if not isinstance(rule, Spread) or rule.low_is_zero or rule.topology.size > MOST_DOMAINS:
-            continue
-        classes, domains = np.unique(problem.class_of[rule.counted]), rule.topology.size
-        row = int(np.searchsorted(aggregate.classes, classes[0]))
-        if len(classes) == 1 and problem.free[classes[0]] and left[row] == placed[row]:
-            skew = rule.max_skew + rule.broken(problem.home, problem.home)
-            if (each := -(((domains - 1) * skew - int(placed[row])) // domains)) > 0:
-                left[row] -= each * domains
-                for domain in range(domains):
-                    nodes = nodes_of[reach[row]] & (rule.topology.of_node[:-1] == domain)
-                    confined[nodes.tobytes()].append((row, each))
-    rest: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
-    for row in np.flatnonzero(left > 0).tolist():
-        rest[reach[row]].append((row, int(left[row])))
-    for kinds, entries in rest.items():
-        confined[nodes_of[kinds].tobytes()] += entries
-    return confined

@@ -1,6 +1,7 @@
-"""The bound from tolls, against brute force and the linear program that it stands for."""
+"""Bounds on the price, against brute force and against the linear program that the tolls stand for."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,15 +12,14 @@ from kubeplace.model.plan import Goal
 from kubeplace.solver.options import Options
 from kubeplace.solver.plans.planner import make_plan
 from kubeplace.solver.problem.problem import Measure, Tier
-from kubeplace.solver.problem.tiers import tier_value
+from kubeplace.solver.problem.tiers import price_kept, tier_value
 from kubeplace.solver.search import relaxation
-from kubeplace.solver.search.aggregate import Aggregate
-from kubeplace.solver.search.bounds import least_price
-from kubeplace.solver.search.relaxation import Market, Relaxation
-from kubeplace.solver.search.tolls import appraise
-from tests.search.helpers import context_for, generated, work
+from kubeplace.solver.search.context import Context
+from kubeplace.solver.search.knowledge import Knowledge
+from kubeplace.solver.search.relaxation import Market
+from tests.search.helpers import POOL, context_for, generated, work
 from tests.support.builders import cluster, node, replicated
-from tests.support.tiny import Recipe
+from tests.support.tiny import TYING_RULES, Recipe
 from tests.support.tiny_brute_force import endings, is_valid
 from tests.support.tiny_cases import Case, seeds
 
@@ -52,50 +52,61 @@ def optimum_by_simplex(aggregate):
     return solver.Objective().Value()
 
 
-def bounds_of(aggregate, effort=5):
-    """From kinds of nodes, and from tolls."""
-    required = aggregate.size * aggregate.running
-    by_kind = Relaxation(aggregate, required, 0 * required).valuation(work(5))
-    by_node = appraise(aggregate, required, by_kind.market, work(effort)).least_cost
-    return least_price(aggregate, required, by_kind, aggregate.problem.move_price), by_node
+def bounds_for(context, effort=20):
+    return Knowledge(context, work(effort)).price_bounds(context.aggregate.size * context.aggregate.running)
 
 
-def aggregate_of(nodes, seed, **options):
-    return context_for(generated(nodes, seed=seed), "consolidate", prices=PRICES, **options).aggregate
+def generated_bounds(nodes, seed, **options):
+    return bounds_for(context_for(generated(nodes, seed=seed), "consolidate", prices=PRICES, **options))
 
 
 @pytest.mark.parametrize(("seed", "move_cost"), [(0, 1), (1, 1), (2, 0.2), (3, 5)])
-def test_the_climb_ends_just_under_the_linear_program_s_optimum(monkeypatch, seed, move_cost):
+def test_the_tolls_end_just_under_the_linear_program_s_optimum(monkeypatch, seed, move_cost):
     monkeypatch.setattr(Market, "least_worth", lambda *_: 0.0)
     monkeypatch.setattr(relaxation, "MOST_SEAT_COLUMNS", 0)
-    aggregate = aggregate_of(24, seed, move_cost=move_cost)
-    optimum = optimum_by_simplex(aggregate)
-    assert 0.995 * optimum < bounds_of(aggregate)[1] <= optimum * (1 + 1e-7)
+    bounds = generated_bounds(24, seed, move_cost=move_cost)
+    optimum = optimum_by_simplex(bounds.aggregate)
+    assert 0.995 * optimum < bounds.appraisal.least_cost <= optimum * (1 + 1e-7)
 
 
-@pytest.mark.parametrize("seed", seeds(40))
-def test_no_plan_beats_the_bounds_however_short_the_climb(seed):
-    limits = {"move_cost": 1 + seed % 30, "max_moves": (None, 0, 1, 2)[seed % 4]}
-    case = Case.make(seed, Recipe(nodes=3, pending=0, running=4, bare=1), Goal.CONSOLIDATE, **limits)
+@pytest.mark.parametrize("seed", seeds(60))
+def test_no_plan_beats_the_bounds_however_little_time_they_get(seed):
+    limits = {"move_cost": 1 + seed % 30, "max_moves": (None, None, 0, 1, 2)[seed % 5]}
+    recipe = Recipe(nodes=3, pending=0, running=4, bare=1)
+    recipe = replace(recipe, rules=TYING_RULES, workloads=2, cpus=(4, 6), odd_nodes=0.2) if seed % 2 else recipe
+    case = Case.make(seed, recipe, Goal.CONSOLIDATE, **limits)
     problem = case.problem
     if problem.free.any():
-        ends = (ending.placement for ending in endings(case) if is_valid(case, ending))
-        cheapest = min(tier_value(problem, Tier(Measure.COST), placement) for placement in ends)
-        assert max(bounds_of(Aggregate(problem.loosened or problem), (0, 0.001, 1)[seed % 3])) <= cheapest
+        context = Context(problem, case.score, np.random.default_rng(0), POOL, 1, lambda *_: None)
+        bounds = bounds_for(context, (0, 0.02, 5)[seed % 3])
+        ends = [ending.placement for ending in endings(case) if is_valid(case, ending)]
+        assert bounds.least(0) <= min(price_kept(problem, end) for end in ends)
+        assert bounds.least(problem.move_price) <= min(tier_value(problem, Tier(Measure.COST), end) for end in ends)
 
 
 def test_tolls_see_moves_that_kinds_of_nodes_hide():
-    by_kind, by_node = bounds_of(aggregate_of(200, 0))
-    assert by_node > 1.02 * by_kind
+    bounds = generated_bounds(200, 0)
+    assert bounds.appraisal.least_cost > 1.02 * bounds.by_kinds(bounds.aggregate.problem.move_price)
 
 
 def test_five_gpus_keep_two_whole_nodes_of_four():
     nodes = [node(f"gpu-{index}", extra={GPU: 4}) for index in range(3)] + [node("plain", cpu="64")]
     pods = replicated("train", ["gpu-0", "gpu-0", "gpu-1", "gpu-1", "gpu-2"], extra={GPU: 1})
-    aggregate = context_for(cluster(nodes, pods), "consolidate").aggregate
-    two_nodes_and_a_move = 2 * aggregate.problem.price[0] + aggregate.problem.move_price
-    for bound in bounds_of(aggregate):
+    bounds = bounds_for(context_for(cluster(nodes, pods), "consolidate"))
+    problem = bounds.aggregate.problem
+    two_nodes_and_a_move = 2 * problem.price[0] + problem.move_price
+    for bound in (bounds.by_kinds(problem.move_price), bounds.appraisal.least_cost):
         assert 0.99 * two_nodes_and_a_move < bound <= two_nodes_and_a_move
+
+
+def test_each_pool_rounds_up_to_whole_nodes():
+    nodes = [node(f"{pool}-{index}", labels={"pool": pool}) for pool in "ab" for index in range(5)]
+    pods = [
+        replicated(pool, [f"{pool}-{index}" for index in range(5)], cpu="1", nodeSelector={"pool": pool})
+        for pool in "ab"
+    ]
+    bounds = bounds_for(context_for(cluster(nodes, *pods), "consolidate"))
+    assert bounds.by_kinds(0) < bounds.by_whole_nodes == 4 * bounds.aggregate.problem.price[0]
 
 
 def test_the_bound_knows_the_move_limit():
