@@ -153,6 +153,9 @@ def _typed_omissions(cluster: Cluster) -> Iterator[str]:
 def _new_immediate_claims(cluster: Cluster) -> Iterator[str]:
     """The scheduler waits for them to be bound, and nothing here binds them."""
     typed = [claim for claim in cluster.claims.values() if not (claim.metadata.uid or claim.spec.volume_name)]
+    if typed:
+        awaited = {key for pod in cluster.pods if not pod.spec.node_name for key in pod.claim_keys}
+        typed = [claim for claim in typed if claim.key in awaited]
     if classless := [claim.key for claim in typed if claim.spec.storage_class_name is None and not claim.storage_class]:
         yield (
             f"claim {examples(classless)} names no StorageClass and the input has no default one, so its pods stay "

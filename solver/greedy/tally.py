@@ -96,12 +96,15 @@ class Census(Tracker):
 
 
 class Holdings(Tracker, Generic[Key]):
-    """Tallies of the pods that hold something, such as a port, by what they hold. A family holds the same."""
+    """Tallies of the pods that hold something, such as a port, by what they hold."""
+
+    reads_requests = True
+    """If not, pods that differ only in their requests are asked once."""
 
     def __init__(self, state: ClusterState) -> None:
         super().__init__(state)
         self._tallies: dict[Key, Tally] = {}
-        self._of_family: dict[int, tuple[Tally, ...]] = {}
+        self._known: dict[int, tuple[Tally, ...]] = {}
 
     def held_by(self, pod: Pod) -> Iterable[Key]:
         raise NotImplementedError
@@ -116,10 +119,11 @@ class Holdings(Tracker, Generic[Key]):
         return tally
 
     def tallies_of(self, pod: int) -> tuple[Tally, ...]:
-        family = self.state.cluster.family(self.state.shapes[pod])
-        tallies = self._of_family.get(family)
+        shape = self.state.shapes[pod]
+        like = shape if self.reads_requests else self.state.cluster.family(shape)
+        tallies = self._known.get(like)
         if tallies is None:
-            tallies = self._of_family[family] = tuple(map(self.holders, self.held_by(self.state.pods[pod])))
+            tallies = self._known[like] = tuple(map(self.holders, self.held_by(self.state.pods[pod])))
         return tallies
 
     def update(self, pod: int, node: int, change: int) -> None:

@@ -141,6 +141,10 @@ def max_wave_evictions(options: Options, workloads: Workloads) -> int:
 
 
 def floors(cluster: Cluster, options: Options) -> list[tuple[Mask, int]]:
-    """A floor above the number of matching nodes keeps them all."""
-    found = [(cluster.node_lookup.named(text), least) for text, least in options.keep]
-    return [(nodes, min(least, int(nodes.sum()))) for nodes, least in found]
+    """Only Ready nodes count towards a floor. Where too few are, every matching node is kept."""
+    found = []
+    for text, least in options.keep:
+        nodes = cluster.node_lookup.named(text)
+        ready = nodes & cluster.node_lookup.ready
+        found.append((ready, least) if ready.sum() >= least else (nodes, int(nodes.sum())))
+    return found

@@ -10,6 +10,7 @@ from kubeplace.solver.greedy.config import SchedulerConfig, scheduler_config_fro
 from kubeplace.solver.greedy.framework import Check, FixedPlugin, Plugin, Rejection
 from kubeplace.solver.greedy.scheduler import Scheduler
 from kubeplace.solver.greedy.simulate import simulate
+from kubeplace.solver.greedy.tally import Holdings
 from tests.support.builders import cluster, node, pod
 
 HEADER = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
@@ -89,3 +90,19 @@ def test_the_plugin_in_the_manual_works():
     spot = {"labels": {"capacity-type": "spot"}}
     given = cluster(node("a"), node("b", **spot), pod("p", labels={"tier": "database"}), pod("q"))
     assert simulate(Scheduler(given, names["config"])).placements == [(0, 0), (1, 1)]
+
+
+def test_holdings_may_depend_on_a_pod_s_requests():
+    class Large(Holdings[str]):
+        def held_by(self, pod):
+            return ["large"] * (pod.spec.containers[0].resources.requests["cpu"] >= 2000)
+
+    class OneLargePod(Plugin):
+        name = "OneLargePod"
+
+        def checks(self, pod):
+            large = self.state.tracker(Large)
+            return [Check("node(s) had a large pod", large.holders(key).is_zero) for key in large.held_by(pod)]
+
+    made = cluster(node("a", cpu="16"), pod("p0", "1", node="a"), pod("p1", "2", node="a"), pod("p2", "2"))
+    assert Scheduler(made, SchedulerConfig().with_plugin(OneLargePod)).check(2, 0).plugin == "OneLargePod"

@@ -144,7 +144,14 @@ def test_no_valid_field_is_taken_for_a_mistake(name, model):
         ([b.kube("CronJob", "c", spec={"jobTemplate": {}})], "CronJob c: skipped"),
         ([{"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}], "kustomize build"),
         ([b.pod("p", claims=["data"]), b.claim("data")], "the input has no default one"),
-        ([b.claim("data"), b.storage_class("x", default=True, volumeBindingMode="Immediate")], "Immediate binding"),
+        (
+            [
+                b.pod("p", claims=["data"]),
+                b.claim("data"),
+                b.storage_class("x", default=True, volumeBindingMode="Immediate"),
+            ],
+            "Immediate binding",
+        ),
         (
             [
                 b.kube(

@@ -90,6 +90,13 @@ def test_overlapping_floors_give_no_bound_above_the_cheapest_choice(work):
     assert plan.status == "feasible" or plan.objective("cost").after == 4
 
 
+@pytest.mark.parametrize(("floor", "freed"), [(1, ["dead", "idle"]), (2, ["dead"]), (3, [])])
+def test_a_node_that_is_not_ready_does_not_count_towards_a_floor(floor, freed):
+    busy, dead, idle = (node(name, labels={"pool": "web"}) for name in ("busy", "dead", "idle"))
+    dead["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
+    assert planned(busy, dead, idle, pod("bare", node="busy"), keep=(("pool=web", floor),)).freed_nodes == freed
+
+
 def test_a_parked_pod_counts_for_each_eviction():
     """x and y must swap, one at a time, and c is too dear to keep."""
     team = {"labels": {"team": "t"}}

@@ -91,6 +91,8 @@ _Carried = tuple[Term, int | _Required]
 class _Carriers(Holdings[_Carried]):
     """For each distinct term, the domains of the pods that carry it."""
 
+    reads_requests = False
+
     def __init__(self, state: ClusterState) -> None:
         super().__init__(state)
         self.repelling = SelectorIndex[Tally]()

@@ -37,6 +37,8 @@ def _seen_ports(state: ClusterState, pod: Pod) -> list[HostPort]:
 class _UsedPorts(Holdings[HostPort]):
     """Each port is also filed under the empty address, which stands for any."""
 
+    reads_requests = False
+
     def held_by(self, pod: Pod) -> list[HostPort]:
         return [held for port in set(_seen_ports(self.state, pod)) for held in (port, port._replace(ip=""))]
 

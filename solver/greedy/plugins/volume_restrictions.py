@@ -51,11 +51,15 @@ def exclusive_claims(cluster: Cluster, pod: Pod) -> list[str]:
 
 
 class _UsedDisks(Holdings[Disk]):
+    reads_requests = False
+
     def held_by(self, pod: Pod) -> list[Disk]:
         return inline_disks(pod)
 
 
 class ClaimUsers(Holdings[str]):
+    reads_requests = False
+
     def held_by(self, pod: Pod) -> list[str]:
         return pod.claim_keys
 
