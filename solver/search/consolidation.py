@@ -4,7 +4,7 @@ import numpy as np
 
 from kubeplace.solver.problem.arrays import Mask
 from kubeplace.solver.problem.problem import Measure, Tier
-from kubeplace.solver.problem.tiers import tier_value
+from kubeplace.solver.problem.tiers import price_kept, tier_value
 from kubeplace.solver.search.annealing.annealer import Annealer
 from kubeplace.solver.search.annealing.cooling import seconds_for
 from kubeplace.solver.search.budget import Budget
@@ -17,6 +17,8 @@ MOST_RECHOICES = 3
 ROOMY, TIGHTER = 5.0, 0.7
 """Factors on the margins."""
 MOST_IDLE_CHOICES = 8
+SHORTEST_CHOICE = 0.1
+"""In fewer seconds CP-SAT gets no further than its start."""
 
 
 def _next_step(ratio: float, has_gained: bool) -> float:
@@ -49,7 +51,7 @@ class Consolidation:
         tried: dict[bytes, float] = {}
         idle = 0
         while budget.left > seconds / 2 and idle < MOST_IDLE_CHOICES:
-            annealer = self._evacuated(budget, budget.left / 20)
+            annealer = self._evacuated(budget, max(SHORTEST_CHOICE, budget.left / 20))
             kept = ~annealer.closed
             if not self._is_promising(kept) or tried.get(kept.tobytes(), 0) >= seconds:
                 idle += 1
@@ -88,12 +90,14 @@ class Consolidation:
         return annealer
 
     def _is_promising(self, kept: Mask) -> bool:
-        """A tighter set needs at least as many extra moves as the best one, which a longer anneal may halve."""
-        problem = self.problem
-        moves = int(self.chooser.residents[~kept].sum()) + self._extra_moves // 2
-        hope = int(problem.price[kept].sum()) + problem.move_price * moves
-        is_new = (kept != problem.kept(self.packer.best)).any()
-        return bool(is_new) and hope < tier_value(problem, Tier(Measure.COST), self.packer.best)
+        """A tighter set needs at least as many extra moves as the best one, which a longer anneal may halve.
+
+        A set of the same price must force clearly fewer, or the search would linger there on chance gains.
+        """
+        problem, best, price = self.problem, self.packer.best, int(self.problem.price[kept].sum())
+        extra = self._extra_moves * (1.5 if price == price_kept(problem, best) else 0.5)
+        hope = price + problem.move_price * (int(self.chooser.residents[~kept].sum()) + int(extra))
+        return hope < tier_value(problem, Tier(Measure.COST), best)
 
     def _reopen(self, annealer: Annealer, amount: int) -> Annealer | None:
         """For some of the overloaded nodes, opens the cheapest closed node of the same kind, or else that one of its
