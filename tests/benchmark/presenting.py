@@ -22,6 +22,13 @@ LEADING = {
     "consolidate": ("charged", "cost with move charges"),
 }
 MARKERS = {"kubeplace": "o", "greedy": "s", "textbook": "^", "rebalancer": "D"}
+# All but greedy end at the time limit, often with like results, so each label takes a corner of its own.
+LABEL_SPOTS = {
+    "kubeplace": ((-6, -9), "right"),
+    "greedy": ((6, 4), "left"),
+    "textbook": ((6, 4), "left"),
+    "rebalancer": ((-6, 4), "right"),
+}
 
 
 def table_head():
@@ -74,7 +81,8 @@ def draw(results, path):
             else:
                 notes = [f"{result.moves:,} moves"] * bool(result.moves) + ["breaks rules"] * bool(result.faults)
                 spot = (result.seconds, getattr(result, field))
-                panel.annotate("\n".join(notes), spot, (4, 4), textcoords="offset points", fontsize=7)
+                offset, side = LABEL_SPOTS[result.method]
+                panel.annotate(", ".join(notes), spot, offset, textcoords="offset points", ha=side, fontsize=7)
         for colour, (method, marker) in enumerate(MARKERS.items()):
             points = sorted((result.seconds, getattr(result, field)) for result in answered if result.method == method)
             if points:
