@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from kubeplace.model import objects as k8s
 from kubeplace.model.collector import collector_paused
+from kubeplace.model.creation import ephemeral_claim
 from kubeplace.model.defaults import Admission
 from kubeplace.model.fingerprint import fingerprint
 from kubeplace.model.lookup import Indices, NodeLookup, PodLookup, read_only
@@ -60,6 +61,7 @@ class Cluster:
         self.services = self._by_key(k8s.Service)
         self.budgets = self._by_key(k8s.PodDisruptionBudget)
         self.claims = self._by_key(k8s.PersistentVolumeClaim)
+        """`replacement` adds the new claims of the pods that it returns."""
         self.volumes = self._by_key(k8s.PersistentVolume)
         self.storage_classes = self._by_key(k8s.StorageClass)
         self.csi_nodes = self._by_key(k8s.CSINode)
@@ -237,12 +239,30 @@ class Cluster:
             if family not in self._successions:
                 self._successions[family] = self._succession(pod)
             succession = self._successions[family]
-            self._spec_changes[shape] = succession.spec_changes(pod) if succession else {}
+            changes = self._spec_changes[shape] = succession.spec_changes(pod) if succession else {}
+            # Only such a pod has a shape to itself, as a claim that is named after it requires.
+            if pod.has_ephemeral_volume:
+                changes["volumes"] = tuple(self._renewed(pod, v) for v in changes.get("volumes", pod.spec.volumes))
         changes = self._spec_changes[shape]
         if not changes:
             return pod
         status = pod.status.replace(container_statuses=(), init_container_statuses=())
         return pod.replace(spec=pod.spec.replace(**changes), status=status)
+
+    def _renewed(self, pod: Pod, volume: k8s.Volume) -> k8s.Volume:
+        """An ephemeral volume's claim goes with its pod. The next gets a key of its own, from a name that no real
+        volume can have. If it is bound before its pod is scheduled, the old claim is all that is known of it."""
+        renamed = volume.replace(name=f"{volume.name} (new)")
+        claim = ephemeral_claim(pod, renamed, self.admission)
+        if claim is None or not self.is_delayed(claim):
+            return volume
+        self.claims[claim.key] = claim
+        return renamed
+
+    def is_delayed(self, claim: k8s.PersistentVolumeClaim) -> bool:
+        """Whether the claim waits for its first consumer."""
+        found = None if claim.spec.volume_name else self.storage_classes.get(claim.storage_class)
+        return found is not None and found.volume_binding_mode == "WaitForFirstConsumer"
 
     def _succession(self, pod: Pod) -> Succession | None:
         controller = self.owner_of(pod)

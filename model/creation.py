@@ -78,12 +78,15 @@ def stateful_claims(pod: Pod, controller: Controller, admission: Admission) -> I
         yield admission.claim(_claim(template, pod.namespace, f"{template.metadata.name}-{pod.name}", labels, ()))
 
 
+def ephemeral_claim(pod: Pod, volume: k8s.Volume, admission: Admission) -> k8s.PersistentVolumeClaim | None:
+    """The claim that is made for a generic ephemeral volume of a new pod. None for any other volume."""
+    if not volume.ephemeral or not (name := pod.claim_name(volume)):
+        return None
+    return admission.claim(_claim(volume.ephemeral.volume_claim_template, pod.namespace, name, {}, reference_to(pod)))
+
+
 def ephemeral_claims(pod: Pod, admission: Admission) -> Iterator[k8s.PersistentVolumeClaim]:
-    for volume in pod.spec.volumes:
-        if volume.ephemeral and (name := pod.claim_name(volume)):
-            yield admission.claim(
-                _claim(volume.ephemeral.volume_claim_template, pod.namespace, name, {}, reference_to(pod))
-            )
+    return filter(None, (ephemeral_claim(pod, volume, admission) for volume in pod.spec.volumes))
 
 
 def _claim(

@@ -31,7 +31,7 @@ class Shapes:
 
 def _family_key(pod: Pod) -> Hashable:
     metadata, spec = pod.metadata, pod.spec
-    named_claims = spec.resource_claims or (spec.volumes and any(volume.ephemeral for volume in spec.volumes))
+    named_claims = spec.resource_claims or (spec.volumes and pod.has_ephemeral_volume)
     return (
         metadata.namespace,
         frozen(metadata.labels),

@@ -135,6 +135,14 @@ class Pod(KubeObject):
         return f"{self.name}-{volume.name}" if volume.ephemeral else None
 
     @property
+    def has_ephemeral_volume(self) -> bool:
+        return bool(self.spec.volumes) and any(volume.ephemeral for volume in self.spec.volumes)
+
+    @property
+    def ephemeral_claim_keys(self) -> list[str]:
+        return [f"{self.namespace}/{self.claim_name(volume)}" for volume in self.spec.volumes if volume.ephemeral]
+
+    @property
     def claim_keys(self) -> list[str]:
         return [f"{self.namespace}/{name}" for volume in self.spec.volumes if (name := self.claim_name(volume))]
 

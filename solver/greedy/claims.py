@@ -27,12 +27,6 @@ def is_bound(claim: PersistentVolumeClaim) -> bool:
     return bool(claim.spec.volume_name) and BIND_COMPLETED in claim.metadata.annotations
 
 
-def is_delayed(cluster: Cluster, claim: PersistentVolumeClaim) -> bool:
-    """Whether it waits for its first consumer."""
-    found = None if claim.spec.volume_name else cluster.storage_classes.get(claim.storage_class)
-    return found is not None and found.volume_binding_mode == "WaitForFirstConsumer"
-
-
 def volume_name(claim: PersistentVolumeClaim, reservations: Reservations) -> str:
     """Empty if it has no volume yet. A claim for which Reserve chose a volume is as good as bound."""
     reserved = reservations.get(claim.key) if reservations else None

@@ -20,7 +20,7 @@ from kubeplace.solver.greedy.plugins.volume_binding import VolumeBinding, reserv
 from kubeplace.solver.greedy.plugins.volume_restrictions import ClaimUsers
 from kubeplace.solver.greedy.profile import Profile
 from kubeplace.solver.greedy.sampling import Sampler
-from kubeplace.solver.greedy.state import ClusterState
+from kubeplace.solver.greedy.state import ClusterState, Reservation
 from kubeplace.solver.greedy.tally import Census
 
 MAX_PREPARED = 40_000
@@ -86,8 +86,7 @@ class Scheduler:
             and (settled := reservations_for(state, self.pod(pod), node))
         ):
             for key, reservation in settled.items():
-                set_reservation(state, key, reservation)
-                self._record(set_reservation, state, key, None)
+                self._reserve(key, reservation)
             self._reserved_by[pod] = tuple(settled)
             self._record(self._reserved_by.__delitem__, pod)
         state.add(pod, node)
@@ -100,17 +99,30 @@ class Scheduler:
         state = self.state
         for key in self._take_off(pod):
             if not state.tracker(ClaimUsers).holders(key).counts:
-                self._record(set_reservation, state, key, state.reservations[key])
-                set_reservation(state, key, None)
+                self._reserve(key, None)
+
+    def _reserve(self, key: str, reservation: Reservation | None) -> None:
+        self._record(set_reservation, self.state, key, self.state.reservations.get(key))
+        set_reservation(self.state, key, reservation)
 
     def evict(self, pod: int) -> None:
         """Takes the pod off its node, if it is on one. From now on it is its replacement. Volumes stay bound."""
         state = self.state
         self._take_off(pod)
+        if state.reservations:
+            self._delete_ephemeral_claims(state.pods[pod])
         successor = self.cluster.replacement(pod)
         if successor is not state.pods[pod]:
             self._record(state.become, pod, state.pods[pod], state.shapes[pod])
             state.become(pod, successor, self.cluster.replacement_shape(pod))
+
+    def _delete_ephemeral_claims(self, pod: Pod) -> None:
+        """The next pod's claims start afresh, and cannot have the volumes that these took."""
+        for key in pod.ephemeral_claim_keys:
+            if reservation := self.state.reservations.get(key):
+                self._reserve(key, None)
+                if reservation.volume:
+                    self._reserve(f"released {reservation.volume}", reservation)
 
     def _take_off(self, pod: int) -> tuple[str, ...]:
         node = self.node_of.item(pod)
@@ -225,9 +237,10 @@ class Scheduler:
         return rejection or prepared.run(node)
 
     def not_created(self, pod: int) -> str | None:
-        """Why its controller has yet to create the pod. A predecessor that is given a node is taken to become Ready."""
+        """Why its controller has yet to create the pod. A predecessor is taken to come up if given a Ready node."""
         for other in self.predecessors.get(pod, ()):
-            if self.node_of.item(other) in (-1, self.cluster.node_of.item(other)):
+            node = self.node_of.item(other)
+            if node in (-1, self.cluster.node_of.item(other)) or not self.cluster.node_lookup.ready[node]:
                 return waiting_message(self.pod(other))
         return None
 

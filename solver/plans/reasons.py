@@ -101,6 +101,8 @@ def pending_pods(end: Scheduler, movability: Movability) -> list[PendingPod]:
                 messages[likeness] = "it fits only on nodes that are drained"
             elif reason := end.not_created(pod):
                 messages[likeness] = reason
+            elif not (evaluation.feasible & ~movability.drained & end.cluster.node_lookup.ready).any():
+                messages[likeness] = "it fits only on nodes that are not Ready"
             else:
                 messages[likeness] = "it passes the filters, but --max-load or the time limit kept it out of the plan"
         pending.append(PendingPod(pod=end.cluster.pods[pod].key, reason=movability.held.get(pod) or messages[likeness]))

@@ -88,7 +88,7 @@ class _Crowd:
         """For a member of the crowd. `free` is resources by nodes: the room, before the crowd, where the pod fits."""
         current, requests = scheduler.pod(pod), _requests(scheduler, pod)
         closers = self.exclusive - 1 if _is_exclusive(current) else 0
-        if free.shape[1] <= closers or (closers and any(volume.ephemeral for volume in current.spec.volumes)):
+        if free.shape[1] <= closers or (closers and current.has_ephemeral_volume):
             return False
         slack, others = np.maximum(free - requests[:, None], 0), (self.total - requests)[:, None]
         tight = (others > slack) & (requests > 0)[:, None]

@@ -9,11 +9,13 @@ import numpy as np
 
 from kubeplace.model.budgets import Budgets
 from kubeplace.model.cluster import Cluster
+from kubeplace.model.creation import ephemeral_claims
 from kubeplace.model.defaults import SYSTEM_PRIORITIES
 from kubeplace.model.errors import InputError
-from kubeplace.model.objects import KINDS, Pod, PodSpec, Volume
+from kubeplace.model.objects import KINDS, PersistentVolumeClaim, Pod, PodSpec
 from kubeplace.model.plan import Goal
 from kubeplace.model.selectors import matches, parse_selector
+from kubeplace.solver.greedy import claims as claim_rules
 from kubeplace.solver.greedy.creation_order import is_ordered
 from kubeplace.solver.greedy.csi_migration import untranslatable
 from kubeplace.solver.options import Options
@@ -52,6 +54,7 @@ OLD_REVISION = Reason("is not at its StatefulSet's update revision, so eviction 
 UNREADY_SET = Reason("is in an OrderedReady StatefulSet with a member that is not Ready")
 UNTRANSLATABLE_DISK = Reason("has an in-tree disk with no CSI form, with which the scheduler can place no pod")
 VOLUME_UNFORESEEN = Reason("has an ephemeral volume that would be made anew before its node is chosen, anywhere")
+VOLUME_UNOBTAINABLE = Reason("has an ephemeral volume whose template might get no new volume")
 SHARED_CLAIM = Reason("shares a ReadWriteOnce claim with another pod")
 DEVICES = Reason("has ResourceClaims")
 BUDGETS_UNREAD = Reason("may be under a budget, and the snapshot could not read them", cause="the unread budgets")
@@ -161,7 +164,7 @@ class EvictionPolicy:
             return OTHER_SCHEDULER
         if pod.spec.scheduling_gates:
             return GATED
-        for key in pod.claim_keys:
+        for key in (*pod.claim_keys, *self._cluster.pods[index].ephemeral_claim_keys):
             if key not in claims:
                 return CLAIM_MISSING
             modes = claims[key].spec.access_modes
@@ -169,22 +172,37 @@ class EvictionPolicy:
                 return SHARED_CLAIM
         if pod.spec.volumes and self._has_untranslatable_disk(pod):
             return UNTRANSLATABLE_DISK
-        if any(self._is_made_anywhere(pod, volume) for volume in pod.spec.volumes if volume.ephemeral):
-            return VOLUME_UNFORESEEN
+        for claim in ephemeral_claims(pod, self._cluster.admission):
+            if reason := self._new_claim_reason(claim):
+                return reason
         return DEVICES if pod.spec.resource_claims else None
 
     def _has_untranslatable_disk(self, pod: Pod) -> bool:
         bound = (self._cluster.volumes.get(self._cluster.claims[key].spec.volume_name) for key in pod.claim_keys)
         return any(map(untranslatable, [*pod.spec.volumes, *(item.spec for item in bound if item)]))
 
-    def _is_made_anywhere(self, pod: Pod, ephemeral: Volume) -> bool:
-        """A replacement gets a new volume. Only a class that waits for its consumer makes it where the plan says."""
-        cluster = self._cluster
-        claim = cluster.claims[f"{pod.namespace}/{pod.claim_name(ephemeral)}"]
-        volume = cluster.volumes.get(claim.spec.volume_name)
-        storage_class = cluster.storage_classes.get(claim.storage_class)
-        is_tied = volume is not None and volume.spec.node_affinity.required is not None
-        return is_tied and (storage_class is None or storage_class.volume_binding_mode == "Immediate")
+    def _new_claim_reason(self, claim: PersistentVolumeClaim) -> Reason | None:
+        """The filters judge a claim that waits for its consumer. For any other, the old volume has to stand in."""
+        cluster, name = self._cluster, claim.storage_class
+        if name not in cluster.storage_classes or claim.spec.volume_name:
+            return VOLUME_UNOBTAINABLE
+        # The scheduler counts on a provisioner, but provisioners refuse a claim with a selector.
+        if claim.spec.selector is not None and claim_rules.provisioner_reach(cluster, name).any():
+            return VOLUME_UNOBTAINABLE
+        if cluster.is_delayed(claim):
+            return None
+        provisionable = claim_rules.provisionable_nodes(cluster, claim)
+        if not provisionable.any():
+            return VOLUME_UNOBTAINABLE
+        old = cluster.claims[claim.key]
+        volume = cluster.volumes.get(old.spec.volume_name)
+        if volume is None or old.storage_class != name or not provisionable.all():
+            return VOLUME_UNFORESEEN
+        is_tied = any(
+            item.spec.node_affinity.required is not None or not claim_rules.bound_volume_reach(cluster, item).all()
+            for item in (volume, *claim_rules.open_volumes(cluster, name, claim.spec))
+        )
+        return VOLUME_UNFORESEEN if is_tied else None
 
     def _budget_reason(self, pod: int) -> Reason | None:
         budgets = self.budgets.of(pod)

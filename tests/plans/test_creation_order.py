@@ -88,3 +88,35 @@ def test_a_successor_waits_for_the_move_that_makes_room_for_its_predecessor(kept
     nodes = node("a"), node("b"), node("c", "2")
     plan = planned(nodes, replicated("web", "b", cpu="2"), database(3, cpu="3"), kept, goal=Goal.FIT)
     assert (placed(plan), plan.moves) == (["db-0", "db-1"], 1)
+
+
+def dead_node(name):
+    made = node(name, "64")
+    made["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
+    return made
+
+
+def test_a_predecessor_on_a_node_that_is_not_ready_lets_no_pod_follow():
+    made = cluster(dead_node("a"), database(2))
+    assert "once default/db-0 is Ready" in replay(made, plan_of([FIRST, SECOND]), Options()).failure.message
+    assert [each.pod for each in api.simulate(made).pending] == ["default/db-1"]
+
+
+@pytest.mark.parametrize("goal", [Goal.SOLVE, Goal.FIT, Goal.BALANCE, Goal.CONSOLIDATE])
+@pytest.mark.parametrize("no_twins", [[], bound_claim("data-db-1")])
+def test_a_chain_takes_the_ready_node_although_one_that_is_not_scores_higher(goal, no_twins):
+    plan = planned(dead_node("a"), node("b"), database(3, cpu="1"), no_twins, goal=goal)
+    assert [(step.pod, step.target) for step in plan.steps[:2]] == [("default/db-0", "b"), ("default/db-1", "b")]
+    assert plan.pending == []
+
+
+def test_no_bound_rests_on_keeping_a_chain_to_ready_nodes():
+    """db-0 on b and db-1 on a leave one pod Pending."""
+    plan = planned(dead_node("a"), node("b"), database(3, cpu="3"))
+    pending = next(each for each in plan.objectives if each.name == "pending")
+    assert pending.bound <= 1 <= pending.after
+
+
+def test_a_pod_that_is_kept_off_a_node_that_is_not_ready_says_so():
+    plan = planned(dead_node("a"), node("b"), database(6, cpu="2"))
+    assert plan.pending[0].reason == "it fits only on nodes that are not Ready"

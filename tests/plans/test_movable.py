@@ -22,7 +22,6 @@ from tests.support.builders import (
     pod,
     replicated,
     spread,
-    storage_class,
 )
 
 AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
@@ -402,20 +401,3 @@ SYSTEM_CLASSES = [kube("PriorityClass", name, uid=name, value=value) for name, v
 )
 def test_a_pod_stays_if_the_input_shows_that_its_templates_class_is_gone(names, classes, reason):
     assert reason_for(web(**names), classes) == reason
-
-
-@pytest.mark.parametrize(
-    ("mode", "at", "reason"),
-    [
-        ("Immediate", (ZONE, "z1"), why.VOLUME_UNFORESEEN),
-        ("Immediate", None, None),
-        ("WaitForFirstConsumer", (ZONE, "z1"), None),
-    ],
-)
-def test_a_pod_stays_if_its_next_ephemeral_volume_could_be_in_any_zone(mode, at, reason):
-    scratch = {"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": {"storageClassName": "disks"}}}}
-    storage = (
-        bound_claim("web-0-scratch", at=at, storageClassName="disks"),
-        storage_class("disks", volumeBindingMode=mode),
-    )
-    assert reason_for(web(1, volumes=[scratch]), storage) == reason

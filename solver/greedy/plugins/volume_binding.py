@@ -47,7 +47,7 @@ def pod_claims(cluster: Cluster, pod: Pod) -> list[PersistentVolumeClaim]:
         if volume.ephemeral and (claim.owner is None or claim.owner.uid != pod.metadata.uid):
             raise PodRejectedError(f"PVC {claim.key} was not created for pod {pod.key} (pod is not owner)")
         found.append(claim)
-    if not all(rules.is_bound(claim) or rules.is_delayed(cluster, claim) for claim in found):
+    if not all(rules.is_bound(claim) or cluster.is_delayed(claim) for claim in found):
         raise PodRejectedError("pod has unbound immediate PersistentVolumeClaims")
     return found
 
@@ -62,9 +62,9 @@ def taken_volumes(state: ClusterState, storage_class: str) -> Mask:
 
 def set_reservation(state: ClusterState, key: str, reservation: Reservation | None) -> None:
     """Records what a claim was given, or with None gives it back."""
-    storage_class = state.cluster.claims[key].storage_class
     volume = (reservation or state.reservations[key]).volume
     if volume is not None:
+        storage_class = state.cluster.volumes[volume].storage_class
         position = volume_pool(state.cluster, storage_class).position[volume]
         taken_volumes(state, storage_class)[position] = reservation is not None
     if reservation is None:
@@ -139,7 +139,7 @@ class WaitingClaims:
 
 def reservations_for(state: ClusterState, pod: Pod, node: int) -> dict[str, Reservation]:
     claims = filter(None, map(state.cluster.claims.get, dict.fromkeys(pod.claim_keys)))
-    waiting = [c for c in claims if rules.is_delayed(state.cluster, c) and c.key not in state.reservations]
+    waiting = [c for c in claims if state.cluster.is_delayed(c) and c.key not in state.reservations]
     return WaitingClaims(state, waiting).reservations(node) if waiting else {}
 
 

@@ -3,7 +3,7 @@
 from kubeplace.model.cluster import Cluster
 from kubeplace.model.lookup import Mask, read_only
 from kubeplace.model.objects import ZONE_LABEL, PersistentVolume, Pod, Requirement
-from kubeplace.solver.greedy.claims import is_delayed, volume_name
+from kubeplace.solver.greedy.claims import volume_name
 from kubeplace.solver.greedy.csi_migration import BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL
 from kubeplace.solver.greedy.framework import Check, Plugin, PodRejectedError, fixed_checks
 from kubeplace.solver.greedy.memo import per_cluster
@@ -54,6 +54,6 @@ class VolumeZone(Plugin):
                 raise PodRejectedError("PersistentVolumeClaim had no pv name and storageClass name")
             elif claim.storage_class not in self.cluster.storage_classes:
                 raise PodRejectedError(f'storageclass.storage.k8s.io "{claim.storage_class}" not found')
-            elif not is_delayed(self.cluster, claim):
+            elif not self.cluster.is_delayed(claim):
                 raise PodRejectedError("PersistentVolume had no name")
         return checks

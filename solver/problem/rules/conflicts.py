@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from kubeplace.solver.greedy.plugins.node_ports import WILDCARD, host_ports
-from kubeplace.solver.greedy.plugins.volume_restrictions import exclusive_claims, inline_disks
+from kubeplace.solver.greedy.plugins.volume_restrictions import exclusive_claims, inline_disks, named_claims
 from kubeplace.solver.problem.classes import Family
 from kubeplace.solver.problem.draft import Draft, pods_of
 
@@ -40,7 +40,7 @@ def translate_inline_disks(draft: Draft) -> None:
 def translate_exclusive_claims(draft: Draft) -> None:
     users: dict[str, list[Family]] = defaultdict(list)
     for family in draft.families:
-        draft.exact &= family.keeps(lambda pod: pod.claim_keys)
+        draft.exact &= family.keeps(named_claims)
         for key in exclusive_claims(draft.cluster, family.arriving) if family.arriving.spec.volumes else ():
             users[key].append(family)
     for key, families in users.items():

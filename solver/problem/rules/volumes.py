@@ -21,7 +21,7 @@ def translate_waiting_claims(draft: Draft) -> None:
     for family in draft.families:
         if family.free and family.obeys("VolumeBinding"):
             for key in family.arriving.claim_keys:
-                if key in cluster.claims and claim_rules.is_delayed(cluster, cluster.claims[key]):
+                if key in cluster.claims and cluster.is_delayed(cluster.claims[key]):
                     users[key].append(family)
 
     claims: dict[str, list[Claim]] = defaultdict(list)
@@ -62,8 +62,15 @@ def translate_attach_limits(draft: Draft) -> None:
     cluster = draft.cluster
     users: dict[str, dict[Attachable, list[Family]]] = defaultdict(lambda: defaultdict(list))
     counted_on_some_nodes_only = False
+    only_live: set[Attachable] = set()
+    only_arriving: set[Attachable] = set()
     for family in draft.families:
-        for volume, is_partial in limits.attachable_volumes(cluster, family.arriving).items():
+        live = arriving = limits.attachable_volumes(cluster, family.live)
+        if family.arriving.spec.volumes is not family.live.spec.volumes:
+            arriving = limits.attachable_volumes(cluster, family.arriving)
+            only_live |= live.keys() - arriving.keys()
+            only_arriving |= arriving.keys() - live.keys()
+        for volume, is_partial in (live | arriving).items():
             users[volume.driver][volume].append(family)
             counted_on_some_nodes_only |= is_partial
     attachments = limits.attachments(cluster) if draft.version >= limits.COUNTS_ATTACHMENTS_FROM else set()
@@ -73,7 +80,7 @@ def translate_attach_limits(draft: Draft) -> None:
         everyone = [family for families in by_volume.values() for family in families]
         if len(by_volume) + len(attached) > limit.min() and draft.applies("NodeVolumeLimits", everyone):
             draft.exact &= not counted_on_some_nodes_only
-            _limit_driver(draft, driver, limit, by_volume, attached)
+            _limit_driver(draft, driver, limit, by_volume, attached, only_live, only_arriving)
 
 
 def _limit_driver(
@@ -82,6 +89,8 @@ def _limit_driver(
     limit: Integers,
     users: dict[Attachable, list[Family]],
     attached: set[tuple[Attachable, int]],
+    only_live: set[Attachable],
+    only_arriving: set[Attachable],
 ) -> None:
     """An attachment takes a slot for good. So does a volume that only unmovable pods use."""
     need, held = np.zeros((2, len(draft.classes.example)), np.int64)
@@ -93,9 +102,10 @@ def _limit_driver(
             taken |= homes
         elif len(pods) > 1:
             draft.shared_units.append(SharedUnit(len(draft.resources), pods))
+            draft.exact &= volume not in only_live and volume not in only_arriving
         else:
-            need[draft.class_of[pods[0]]] += 1
-            held[draft.class_of[pods[0]]] += not homes & attached
+            need[draft.class_of[pods[0]]] += volume not in only_live
+            held[draft.class_of[pods[0]]] += volume not in only_arriving and not homes & attached
         # Where a pod meets its volume's attachment, the scheduler counts two only for a moment.
         if volume in with_attachment and draft.is_free[pods].any():
             draft.exact &= len(pods) == 1 and bool(homes & attached)
