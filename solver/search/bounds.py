@@ -33,10 +33,39 @@ def fewest_pending(aggregate: Aggregate, budget: Budget) -> int:
 
 
 def fewest_broken(problem: Problem) -> int:
-    """What no free pod has a part in stays broken."""
     stuck = ~problem.free[problem.class_of]
-    untouched: int = sum(rule.broken(problem.home, problem.home) for rule in problem.rules if stuck[rule.pods].all())
-    return int(problem.misplaced[problem.class_of[stuck]].sum()) + untouched
+    return int(problem.misplaced[problem.class_of[stuck]].sum()) + sum(
+        _lasting(problem, rule) for rule in problem.rules
+    )
+
+
+def _lasting(problem: Problem, rule: Rule) -> int:
+    """What stays broken of the rule: all if no free pod has a part in it, else the skew of pods tied to their zones."""
+    if not problem.free[problem.class_of[rule.pods]].any():
+        return rule.broken(problem.home, problem.home)
+    if not (isinstance(rule, Spread) and problem.exact and rule.broken(problem.home, problem.home)):
+        return 0
+    may_be = _possible_domains(problem, rule)
+    counted = may_be[~may_be[:, -1]]
+    tied = int(counted[counted.sum(axis=1) == 1].sum(axis=0).max())
+    crowded = -(-len(counted) // max(1, int(counted.any(axis=0).sum())))
+    return max(0, max(tied, crowded) - _highest_low(rule, may_be) - rule.max_skew)
+
+
+def _possible_domains(problem: Problem, rule: Spread) -> Mask:
+    """By counted pod and domain. The last column stands for no domain, where Pending pods are."""
+    classes, rows = np.unique(problem.class_of[rule.counted], return_inverse=True)
+    by_class, domain_of = np.zeros((len(classes), rule.topology.size + 1), bool), rule.topology.of_node
+    for row in np.flatnonzero(problem.free[classes]).tolist():
+        by_class[row, domain_of[:-1][(problem.loosened or problem).eligible(classes[row])]] = True
+    may_be: Mask = by_class[rows]
+    may_be[np.arange(len(rows)), domain_of[problem.home[rule.counted]]] = True
+    return may_be
+
+
+def _highest_low(rule: Spread, may_be: Mask) -> int:
+    """The most pods that the emptiest domain can hold."""
+    return 0 if rule.low_is_zero else min(len(may_be) // rule.topology.size, int(may_be[:, :-1].sum(axis=0).min()))
 
 
 def fewest_repair_moves(problem: Problem, placement: Placement) -> int:
@@ -47,7 +76,9 @@ def fewest_repair_moves(problem: Problem, placement: Placement) -> int:
     moves = max(0, int(counted.sum()) - slack)
     for rule in problem.rules:
         free = rule.pods[problem.free[problem.class_of[rule.pods]]]
-        if len(free) and not counted[free].any() and (needed := _moves_to_mend(problem, rule, slack)):
+        if not len(free) or counted[free].any():
+            continue
+        if needed := _moves_to_mend(problem, rule, slack + _lasting(problem, rule)):
             counted[free] = True
             moves += needed
     return moves
@@ -59,7 +90,7 @@ def _moves_to_mend(problem: Problem, rule: Rule, slack: int) -> int:
         return 0
     if isinstance(rule, Spread):
         counts = rule.topology.count(home[rule.counted])[:-1]
-        lows = np.arange(1 if rule.low_is_zero else len(rule.counted) // rule.topology.size + 1)[:, None]
+        lows = np.arange(_highest_low(rule, _possible_domains(problem, rule)) + 1)[:, None]
         leaving = (counts - lows - rule.max_skew - slack).clip(0).sum(axis=1)
         entering = (lows - counts).clip(0).sum(axis=1) - np.count_nonzero(home[rule.counted] < 0)
         return int(np.maximum(leaving, entering).min())
